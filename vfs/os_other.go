@@ -1,0 +1,15 @@
+//go:build !linux
+
+package vfs
+
+// WriteAt syncs through package os, which uses F_FULLFSYNC on macOS and FlushFileBuffers on Windows.
+// O_DSYNC would leave the data in a Mac's drive cache.
+func (f *osFile) WriteAt(p []byte, off int64) (int, error) {
+	n, err := f.File.WriteAt(p, off)
+	if err == nil && f.mode&Durable != 0 {
+		err = f.Sync()
+	}
+	return n, err
+}
+
+func adviseHugePages([]byte) {}

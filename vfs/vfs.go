@@ -1,0 +1,111 @@
+// Package vfs is the seam between reclog and the file system. [OS] is the real one; package crashfs has
+// one in memory whose power can be cut.
+package vfs
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"unsafe"
+)
+
+// An FS is a file system. Its methods, and those of its files, may be called concurrently. Errors wrap
+// [fs.ErrNotExist] and [fs.ErrExist] where package os would.
+//
+// A change to a directory (a file or directory made, renamed or removed) is durable once SyncDir returns.
+type FS interface {
+	// Open opens a file. One that it creates is private to its owner.
+	Open(path string, mode Mode) (File, error)
+	// Mkdir makes one directory, private to its owner.
+	Mkdir(path string) error
+	// ReadDir returns the names in a directory, sorted.
+	ReadDir(path string) ([]string, error)
+	// Remove deletes a file or an empty directory.
+	Remove(path string) error
+	// Rename moves a file within its directory, atomically, replacing any file of the new name.
+	Rename(from, to string) error
+	// SyncDir makes the names in a directory durable.
+	SyncDir(path string) error
+	// Lock takes a directory's writer lock, or fails at once with ErrLocked. The lock ends with the process.
+	Lock(dir string) (io.Closer, error)
+	// Resolve returns the absolute path, free of symbolic links, of something that exists.
+	Resolve(path string) (string, error)
+}
+
+// A File is an open file. Its contents and size are durable once Sync returns.
+type File interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	// Sync makes all that was written to the file durable. After it has failed, that data may be gone even
+	// though reads still return it, and a later Sync proves nothing about it.
+	Sync() error
+	// Allocate reserves disk space for the first size bytes, growing the file with zeros if it is shorter.
+	Allocate(size int64) error
+	// Size returns the file's length.
+	Size() (int64, error)
+}
+
+// A Mode says how to open a file. Modes combine with |.
+type Mode uint8
+
+// ReadOnly opens a file that exists for reading, through the page cache.
+const ReadOnly Mode = 0
+
+const (
+	// Write allows writing too.
+	Write Mode = 1 << iota
+	// Create makes the file if it is missing. It needs Write.
+	Create
+	// Direct goes past the page cache, as far as the system allows. Offsets, lengths and buffers must be
+	// multiples of Alignment.
+	Direct
+	// Durable makes each WriteAt durable before it returns.
+	Durable
+)
+
+// Alignment is what Direct I/O needs of offsets, lengths and buffer addresses.
+const Alignment = 4096
+
+// ErrLocked means that another writer, in this process or another, has the directory.
+var ErrLocked = errors.New("in use by another writer")
+
+// Buffer returns size zero bytes that suit Direct I/O. Where the system has huge pages, a large buffer is
+// put on them: the device then gets one segment instead of hundreds, and a 1 MiB write takes a third less time.
+func Buffer(size int) []byte {
+	const hugePage = 2 << 20
+	if size < hugePage {
+		return aligned(size, Alignment)
+	}
+	b := aligned(size, hugePage)
+	adviseHugePages(b)
+	return b
+}
+
+func aligned(size, alignment int) []byte {
+	b := make([]byte, size+alignment)
+	skip := int(-uintptr(unsafe.Pointer(&b[0])) & uintptr(alignment-1))
+	return b[skip : skip+size : skip+size]
+}
+
+// MkdirAll makes a directory and any missing parents, durably.
+func MkdirAll(fsys FS, path string) error {
+	path = filepath.Clean(path)
+	parent := filepath.Dir(path)
+	err := fsys.Mkdir(path)
+	if errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err = MkdirAll(fsys, parent); err == nil {
+			err = fsys.Mkdir(path)
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// A process that was killed may have made the directory and not synced its parent. One that we may not
+	// read is not of our making.
+	if err := fsys.SyncDir(parent); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil
+}
