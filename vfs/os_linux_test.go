@@ -1,0 +1,53 @@
+package vfs
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func openWithFlags(t *testing.T, path string, mode Mode) (f File, flags func() int) {
+	t.Helper()
+	f, err := OS{}.Open(path, mode)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, f.Close()) })
+	return f, func() int {
+		flags, err := unix.FcntlInt(f.(*osFile).Fd(), unix.F_GETFL, 0)
+		require.NoError(t, err)
+		return flags
+	}
+}
+
+// Misaligned I/O gets the same EINVAL as a file system that takes O_DIRECT at open and refuses it later.
+func TestRefusedDirectIOFallsBackAndStaysDurable(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	writer, flags := openWithFlags(t, path, Write|Create|Direct|Durable)
+	n, err := writer.WriteAt([]byte("misaligned"), 3)
+	require.NoError(t, err)
+	require.Equal(t, 10, n)
+	require.Equal(t, unix.O_DSYNC, flags()&unix.O_DSYNC)
+
+	reader, _ := openWithFlags(t, path, Direct)
+	got := make([]byte, 7)
+	_, err = reader.ReadAt(got, 6)
+	require.NoError(t, err)
+	require.Equal(t, "aligned", string(got))
+}
+
+// The null device is a file on every Linux system that refuses O_DIRECT at open.
+func TestDirectRefusedAtOpenFallsBackAndStaysDurable(t *testing.T) {
+	_, flags := openWithFlags(t, "/dev/null", Write|Direct|Durable)
+	require.Equal(t, unix.O_DSYNC, flags()&(unix.O_DSYNC|unix.O_DIRECT))
+}
+
+func TestAlignedIOStaysDirect(t *testing.T) {
+	f, flags := openWithFlags(t, filepath.Join(t.TempDir(), "file"), Write|Create|Direct|Durable)
+	before := flags()
+	_, err := f.WriteAt(Buffer(Alignment), Alignment)
+	require.NoError(t, err)
+	_, err = f.ReadAt(Buffer(2*Alignment), 0)
+	require.NoError(t, err)
+	require.Equal(t, before, flags())
+}
