@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A sample is the outcome of one turn. Times are in nanoseconds, and are for one record.
+type sample struct {
+	Rate float64 `json:"records_per_s"`
+	P50  float64 `json:"p50_ns,omitempty"`
+	P99  float64 `json:"p99_ns,omitempty"`
+	CPU  float64 `json:"cpu_ns"`
+}
+
+// times converts a sample of operations that each stand for n records.
+func (s sample) times(n float64) sample {
+	s.Rate *= n
+	s.CPU /= n
+	return s
+}
+
+// A commitFunc makes a record durable for the writer of that number. It may use data until it returns.
+type commitFunc func(writer int, data []byte) error
+
+// A writer is one goroutine's tally of a turn.
+type writer struct {
+	latencies []time.Duration // of the commits that ended after the lead-in
+	commits   int
+	end       time.Duration
+	err       error
+}
+
+// measureCommits has each of the cell's writers commit, and wait for its commit, over and over for one turn.
+func (s site) measureCommits(ctx context.Context, c cell, commit commitFunc) (sample, error) {
+	// The lead-in, in which the writers start and fall into step, is left out of the rate and the latencies.
+	leadIn := s.turn / 10
+	writers := make([]writer, c.Writers)
+	var wg sync.WaitGroup
+	cpu, start := cpuTime(), time.Now()
+	for i := range writers {
+		wg.Go(func() {
+			w := writer{latencies: make([]time.Duration, 0, 1024)}
+			records := s.noise.cursor(i, c.Writers)
+			for w.end = time.Since(start); w.err == nil && ctx.Err() == nil && (w.end < leadIn+s.turn || w.commits == 0); w.commits++ {
+				// One commit's end is the next one's start, so timing costs one reading of the clock.
+				began := w.end
+				if c.Pause > 0 {
+					time.Sleep(rand.N(2 * c.Pause))
+					began = time.Since(start)
+				}
+				w.err = commit(i, records.next(c.Bytes))
+				if w.end = time.Since(start); w.end > leadIn {
+					w.latencies = append(w.latencies, w.end-began)
+				}
+			}
+			writers[i] = w
+		})
+	}
+	wg.Wait()
+	return tally(writers, leadIn, cpuTime()-cpu)
+}
+
+func tally(writers []writer, leadIn, cpu time.Duration) (sample, error) {
+	var all writer
+	for _, w := range writers {
+		if w.err != nil {
+			return sample{}, w.err
+		}
+		all.latencies = append(all.latencies, w.latencies...)
+		all.commits += w.commits
+		all.end = max(all.end, w.end)
+	}
+	slices.Sort(all.latencies)
+	return sample{
+		Rate: float64(len(all.latencies)) / (all.end - leadIn).Seconds(),
+		P50:  float64(percentile(all.latencies, 50)),
+		P99:  float64(percentile(all.latencies, 99)),
+		CPU:  float64(cpu) / float64(all.commits),
+	}, nil
+}
+
+// measureBulk times work that handles a known number of records.
+func measureBulk(records int, work func() error) (sample, error) {
+	cpu, start := cpuTime(), time.Now()
+	err := work()
+	elapsed := max(time.Since(start), 1)
+	return sample{Rate: float64(records) / elapsed.Seconds(), CPU: float64(cpuTime()-cpu) / float64(records)}, err
+}
+
+// bulkRecords is how many records a stream or a scan handles in a turn: what 1 GiB/s would bring, as far as
+// two thirds of the ring can hold it.
+func (s site) bulkRecords(c cell) int {
+	bytes := min(int(s.turn.Seconds()*(1<<30)), s.ringBytes()*2/3)
+	return max(1, bytes/(c.Bytes+recordHeaderBytes))
+}
+
+// feed passes n records to add.
+func (s site) feed(n, size int, add func([]byte) error) error {
+	records := s.noise.cursor(0, 1)
+	for range n {
+		if err := add(records.next(size)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tending runs work while another goroutine calls tend every few milliseconds, as an application that trims
+// its log would. If tend fails, work's context ends, lest it wait for room for ever.
+func tending(ctx context.Context, tend func(context.Context) error, work func(context.Context) (sample, error)) (sample, error) {
+	workCtx, cancel := context.WithCancel(ctx)
+	tended := make(chan error)
+	go func() {
+		var err error
+		for tick := time.Tick(10 * time.Millisecond); err == nil && workCtx.Err() == nil; {
+			select {
+			case <-tick:
+				err = tend(ctx)
+			case <-workCtx.Done():
+			}
+		}
+		cancel()
+		tended <- err
+	}()
+	got, err := work(workCtx)
+	cancel()
+	if tendErr := <-tended; tendErr != nil {
+		return got, tendErr
+	}
+	return got, err
+}

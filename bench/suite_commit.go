@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+var commitSuite = suite{
+	name:  "commit",
+	title: "durable commits from many writers",
+	cells: []cell{
+		{8, 128, 0}, {64, 128, 0}, {512, 128, 0}, {64, kib, 0}, {64, 4 * kib, 0}, {16, 64 * kib, 0},
+		// Odd shapes and writers who pause keep the log from being tuned to the round ones.
+		{11, 3000, 0}, {24, 700, 0}, {150, 300, 0}, {40, 18 * kib, 0},
+		{16, kib, 200 * time.Microsecond}, {200, 128, time.Millisecond},
+	},
+	takes:      func(c cell) bool { return !lone(c) },
+	contenders: committers,
+	judge:      judgeCommits,
+}
+
+func judgeCommits(cells []cellResult) (verdicts []verdict) {
+	var ratios []float64
+	for _, c := range cells {
+		peer := c.bestPeer()
+		switch {
+		case peer == nil:
+		case c.Pause > 0 || c.Writers < 8 || c.Writers > 512 || c.Bytes < 128 || c.Bytes > 64*kib:
+			verdicts = append(verdicts, against(c, peer).over(1))
+		default:
+			ratios = append(ratios, peer.Ratio.Median)
+			verdicts = append(verdicts, against(c, peer).atLeast(1.4))
+			if p99 := peer.P99Ratio; p99 != nil {
+				verdicts = append(verdicts, figure(fmt.Sprintf("%s p99 against %s", c.cell, peer.Name), p99.Median, "x").atMost(1))
+			}
+		}
+	}
+	if len(ratios) > 1 {
+		what := fmt.Sprintf("geometric mean of %d cells", len(ratios))
+		verdicts = append(verdicts, figure(what, geometricMean(ratios), "x").atLeast(2))
+	}
+	return verdicts
+}

@@ -1,0 +1,60 @@
+package main
+
+import "fmt"
+
+// A verdict is a figure and, if it has a target, whether it meets it.
+type verdict struct {
+	What    string  `json:"what"`
+	Value   float64 `json:"value"`
+	Unit    string  `json:"unit"`
+	Target  string  `json:"target,omitempty"`
+	Outcome outcome `json:"outcome"`
+}
+
+type outcome string
+
+const (
+	met      outcome = "met"
+	missed   outcome = "missed"
+	reported outcome = "reported"
+)
+
+func figure(what string, value float64, unit string) verdict {
+	return verdict{What: what, Value: value, Unit: unit, Outcome: reported}
+}
+
+// against is the figure of reclog's rate in a cell over another contender's.
+func against(c cellResult, e *entry) verdict {
+	return figure(fmt.Sprintf("%s against %s", c.cell, e.Name), e.Ratio.Median, "x")
+}
+
+func (v verdict) atLeast(limit float64) verdict { return v.judged("at least", limit, v.Value >= limit) }
+func (v verdict) atMost(limit float64) verdict  { return v.judged("at most", limit, v.Value <= limit) }
+func (v verdict) over(limit float64) verdict    { return v.judged("over", limit, v.Value > limit) }
+func (v verdict) under(limit float64) verdict   { return v.judged("under", limit, v.Value < limit) }
+
+func (v verdict) judged(relation string, limit float64, ok bool) verdict {
+	v.Target, v.Outcome = fmt.Sprintf("%s %g%s", relation, limit, v.suffix()), missed
+	if ok {
+		v.Outcome = met
+	}
+	return v
+}
+
+// either joins two verdicts of which one must be met: it returns the one that is, or else the first.
+func either(a, b verdict) verdict {
+	if a.Outcome != met && b.Outcome == met {
+		a, b = b, a
+	}
+	a.Target += fmt.Sprintf(", or %s for %s (%s)", b.Target, b.What, b.valueString())
+	return a
+}
+
+func (v verdict) valueString() string { return fmt.Sprintf("%.2f%s", v.Value, v.suffix()) }
+
+func (v verdict) suffix() string {
+	if v.Unit == "x" {
+		return v.Unit
+	}
+	return " " + v.Unit
+}
