@@ -38,13 +38,13 @@ type writer struct {
 func (s site) measureCommits(ctx context.Context, c cell, commit commitFunc) (sample, error) {
 	// The lead-in, in which the writers start and fall into step, is left out of the rate and the latencies.
 	leadIn := s.turn / 10
-	writers := make([]writer, c.Writers)
+	writers, cursors := make([]writer, c.Writers), s.noise.cursors(c.Writers)
 	var wg sync.WaitGroup
 	cpu, start := cpuTime(), time.Now()
 	for i := range writers {
 		wg.Go(func() {
 			w := writer{latencies: make([]time.Duration, 0, 1024)}
-			records := s.noise.cursor(i, c.Writers)
+			records := cursors[i] // a copy, so that writers share no cache line
 			for w.end = time.Since(start); w.err == nil && ctx.Err() == nil && (w.end < leadIn+s.turn || w.commits == 0); w.commits++ {
 				// One commit's end is the next one's start, so timing costs one reading of the clock.
 				began := w.end
@@ -100,7 +100,7 @@ func (s site) bulkRecords(c cell) int {
 
 // feed passes n records to add.
 func (s site) feed(n, size int, add func([]byte) error) error {
-	records := s.noise.cursor(0, 1)
+	records := s.noise.cursors(1)[0]
 	for range n {
 		if err := add(records.next(size)); err != nil {
 			return err

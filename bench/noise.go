@@ -22,14 +22,20 @@ type cursor struct {
 	offset int
 }
 
-// cursor returns the i'th of n cursors. They start evenly spaced, so a byte is used again only after
-// about the whole noise has been logged: too far apart for a compressor to notice.
-func (n noise) cursor(i, of int) cursor { return cursor{n, len(n) / of * i} }
+// cursors returns cursors spaced evenly from a random place, so that a byte is used again only after about
+// the whole noise has been logged: too far apart for a compressor to notice.
+func (n noise) cursors(count int) []cursor {
+	cursors, start := make([]cursor, count), mathrand.IntN(len(n))
+	for i := range cursors {
+		cursors[i] = cursor{n, (start + len(n)/count*i) % len(n)}
+	}
+	return cursors
+}
 
 func (c *cursor) next(size int) []byte {
 	if c.offset+size > len(c.noise) {
 		// Each pass cuts at new places, so that neither records nor disk blocks recur.
-		c.offset = mathrand.IntN(min(64*kib, len(c.noise)-size+1))
+		c.offset = min(c.offset%size+1, len(c.noise)-size)
 	}
 	c.offset += size
 	return c.noise[c.offset-size : c.offset : c.offset]

@@ -69,8 +69,7 @@ func TestEitherTargetWillDo(t *testing.T) {
 func TestRecordsDoNotRecur(t *testing.T) {
 	const size = 4 * kib
 	n, seen := newNoise(mib), map[string]bool{}
-	for i := range 4 {
-		c := n.cursor(i, 4)
+	for _, c := range n.cursors(4) {
 		for range mib / size / 4 {
 			seen[string(c.next(size))] = true
 		}

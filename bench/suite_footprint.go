@@ -54,10 +54,11 @@ func (s site) withRing(opts logmgr.Options, f func(*ring) error) error {
 	return errors.Join(f(r), r.Close(), os.RemoveAll(s.path))
 }
 
-// allocations counts those of the whole process, to two decimals a record. The rounding forgives what is
-// allocated once for a scan or a data set, and nothing that comes with each record or block.
+// allocations counts those of the whole process, in the best of a few passes, to two decimals a record. That
+// leaves out buffers growing, the background's timers and what a scan allocates once, but nothing that comes
+// with each record or block.
 func (s site) allocations(ctx context.Context) (verdicts []verdict, err error) {
-	const size = 128
+	const size, passes = 128, 3
 	appends, writes := s.dataSetBytes/size/2, s.dataSetBytes/blockBytes/8
 	err = s.withRing(s.logOptions(), func(r *ring) error {
 		write := func(data []byte) error { _, err := r.Write(ctx, data); return err }
@@ -68,17 +69,19 @@ func (s site) allocations(ctx context.Context) (verdicts []verdict, err error) {
 		}{
 			{"Append", appends, func() error { return r.fill(ctx, appends, size) }},
 			{"Write", writes, func() error { return s.feed(writes, size, write) }},
-			{"Scan", 2 * (appends + writes), func() error { _, err := r.scan(ctx); return err }},
+			{"Scan", passes * (appends + writes), func() error { _, err := r.scan(ctx); return err }},
 		} {
 			var before, after runtime.MemStats
-			for range 2 { // the first time, buffers grow
+			least := math.Inf(1)
+			for range passes {
 				runtime.ReadMemStats(&before)
 				if err := op.run(); err != nil {
 					return err
 				}
 				runtime.ReadMemStats(&after)
+				least = min(least, float64(after.Mallocs-before.Mallocs))
 			}
-			each := math.Round(100*float64(after.Mallocs-before.Mallocs)/float64(op.records)) / 100
+			each := math.Round(100*least/float64(op.records)) / 100
 			verdicts = append(verdicts, figure("allocations in "+op.name, each, "a record").atMost(0))
 		}
 		return nil
