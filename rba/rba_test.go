@@ -39,7 +39,7 @@ func TestAppendTextKeepsThePrefixAndDoesNotAllocate(t *testing.T) {
 
 func TestParseTakesEitherCaseAndAPrefix(t *testing.T) {
 	for text, want := range map[string]rba.RBA{
-		"0": 0, "10": 16, "aB": 0xAB, "0xff": 255, "0XFF": 255, " 28\n": 0x28, "FFFFFFFFFFFFFFFF": math.MaxUint64,
+		"0": 0, "10": 16, "aB": 0xAB, "0xff": 255, "0XFF": 255, "\t28\r\n": 0x28, "FFFFFFFFFFFFFFFF": math.MaxUint64,
 	} {
 		got, err := rba.Parse(text)
 		require.NoError(t, err, text)

@@ -162,7 +162,8 @@ func TestTheSeedDecidesWhatACutLeaves(t *testing.T) {
 		return sectors(t, d, "a") + sectors(t, d, "b") + sectors(t, d, "c")
 	}
 	for seed := range uint64(50) {
-		require.Equal(t, scenario(seed), scenario(seed))
+		first := scenario(seed)
+		require.Equal(t, first, scenario(seed))
 	}
 }
 
