@@ -1,0 +1,220 @@
+package bsds
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/vfs"
+)
+
+const dataSetPrefix = "active."
+
+var slotNames = [2]string{"bsds.1", "bsds.2"}
+
+// A Directory is what was found in one copy's place.
+type Directory struct {
+	Path  string
+	Names []string
+	State *State // the newest valid one, or nil
+	Copy  Copy   // which copy State says this is
+	Err   error  // set if the directory, or a slot in it, exists and could not be read
+
+	slots [2]struct {
+		sequence uint64
+		err      error
+	}
+}
+
+// ReadDirectory looks at a directory, and changes nothing.
+func ReadDirectory(fsys vfs.FS, path string) *Directory {
+	d := &Directory{Path: path}
+	names, err := fsys.ReadDir(path)
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			d.Err = err
+		}
+		return d
+	}
+	d.Names = names
+	for i, name := range slotNames {
+		s, c, err := readSlot(fsys, filepath.Join(path, name))
+		switch d.slots[i].err = err; {
+		case errors.Is(err, errSlotInvalid), errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			d.Err = err
+		default:
+			if d.slots[i].sequence = s.Sequence; d.State == nil || s.Sequence > d.State.Sequence {
+				d.State, d.Copy = s, c
+			}
+		}
+	}
+	return d
+}
+
+func readSlot(fsys vfs.FS, path string) (*State, Copy, error) {
+	f, err := fsys.Open(path, vfs.Direct)
+	if err != nil {
+		return nil, NoCopy, err
+	}
+	defer f.Close()
+	b := vfs.Buffer(format.BlockBytes)
+	n, err := f.ReadAt(b, 0)
+	if length := slotLength(b); err == nil && length > len(b) {
+		b = vfs.Buffer(wholeBlocks(length))
+		n, err = f.ReadAt(b, 0)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, NoCopy, err
+	}
+	return decodeSlot(b[:n])
+}
+
+func wholeBlocks(n int) int {
+	return (n + format.BlockBytes - 1) / format.BlockBytes * format.BlockBytes
+}
+
+// HasLog reports whether the directory holds a copy of a log whose creation finished.
+func (d *Directory) HasLog() bool { return d.State != nil && d.State.Phase != Creating }
+
+// Holds reports whether the directory is copy c of the log that s describes.
+func (d *Directory) Holds(s *State, c Copy) bool {
+	return d.State != nil && d.State.ID == s.ID && d.Copy == c
+}
+
+// Has reports whether the directory held a file of this name.
+func (d *Directory) Has(name string) bool {
+	_, ok := slices.BinarySearch(d.Names, name)
+	return ok
+}
+
+// HasDataSets reports whether any file in the directory is named like a data set.
+func (d *Directory) HasDataSets() bool { return slices.ContainsFunc(d.Names, isDataSetName) }
+
+func isDataSetName(name string) bool {
+	digits, ok := strings.CutPrefix(name, dataSetPrefix)
+	n, err := strconv.ParseUint(digits, 10, 16)
+	return ok && err == nil && name == DataSet{Number: uint16(n)}.Name()
+}
+
+// CheckVacant returns an error if the directory holds anything but a log's kind of files, the names allowed,
+// and what file systems and their browsers leave about.
+func (d *Directory) CheckVacant(allowed ...string) error {
+	allowed = append(allowed, slotNames[0], slotNames[1], "lost+found", ".lock", ".DS_Store", ".gitkeep", ".keep",
+		"System Volume Information", "$RECYCLE.BIN")
+	for _, name := range d.Names {
+		if !isDataSetName(name) && !slices.Contains(allowed, name) {
+			return fmt.Errorf("%w: %s holds other files, such as %q; name an empty or new directory", fault.ErrNoLog, d.Path, name)
+		}
+	}
+	return d.Err
+}
+
+// Why says what the directory holds, to explain why it is not the copy that was wanted.
+func (d *Directory) Why() string {
+	switch {
+	case d.Err != nil:
+		return "cannot be read: " + d.Err.Error()
+	case d.State != nil && d.Copy == Mirror:
+		return "is the mirror of the log in " + d.State.Owner
+	case d.State != nil:
+		return "holds another log"
+	case d.HasDataSets():
+		return "has no valid bootstrap data set"
+	}
+	return "is missing or holds no log"
+}
+
+// SlotDamage returns the slots that are not valid.
+func (d *Directory) SlotDamage() []*fault.Damage {
+	var found []*fault.Damage
+	for i, slot := range d.slots {
+		if slot.err != nil {
+			found = append(found, &fault.Damage{File: filepath.Join(d.Path, slotNames[i]), Cause: slot.err.Error(), Lost: d.State == nil})
+		}
+	}
+	return found
+}
+
+// Clear removes a log's files. The slots go last, so that a crash never leaves data sets that nothing explains.
+func (d *Directory) Clear(fsys vfs.FS) error {
+	for _, ours := range []func(string) bool{isDataSetName, func(name string) bool { return slices.Contains(slotNames[:], name) }} {
+		for _, name := range d.Names {
+			if ours(name) {
+				if err := fsys.Remove(filepath.Join(d.Path, name)); err != nil {
+					return err
+				}
+			}
+		}
+		if err := fsys.SyncDir(d.Path); err != nil {
+			return err
+		}
+	}
+	*d = Directory{Path: d.Path}
+	return nil
+}
+
+// Provide makes sure, durably, that the file at path exists and has size bytes reserved.
+func Provide(fsys vfs.FS, path string, size int64) error {
+	f, err := fsys.Open(path, vfs.Write|vfs.Create)
+	if err != nil {
+		return err
+	}
+	if err = f.Allocate(size); err == nil {
+		err = f.Sync()
+	}
+	return cmp.Or(err, f.Close())
+}
+
+// prepare makes the slot files exist, and what a killed process left in them durable.
+func (d *Directory) prepare(fsys vfs.FS) error {
+	for _, name := range slotNames {
+		if err := Provide(fsys, filepath.Join(d.Path, name), slotBytes); err != nil {
+			return err
+		}
+	}
+	return fsys.SyncDir(d.Path)
+}
+
+// write puts s in both slots. The worse slot goes first, so that a crash never tears the only good one.
+func (d *Directory) write(fsys vfs.FS, s *State, c Copy) error {
+	encoded := encodeSlot(s, c)
+	b := vfs.Buffer(wholeBlocks(len(encoded)))
+	copy(b, encoded)
+	first := 0
+	if d.slots[1].sequence < d.slots[0].sequence {
+		first = 1
+	}
+	for _, i := range [2]int{first, 1 - first} {
+		d.slots[i].sequence = 0
+		// Opening by name each time notices a directory that was deleted under the log.
+		f, err := fsys.Open(filepath.Join(d.Path, slotNames[i]), vfs.Write|vfs.Direct|vfs.Durable)
+		if err != nil {
+			return err
+		}
+		_, err = f.WriteAt(b, 0)
+		if err := cmp.Or(err, f.Close()); err != nil {
+			return err
+		}
+		d.slots[i].sequence = s.Sequence
+	}
+	d.State, d.Copy = s, c
+	return nil
+}
+
+// checkOwned fails if the directory has come to hold another log than the one that was last seen in it.
+func (d *Directory) checkOwned(fsys vfs.FS) error {
+	now, _, err := readSlot(fsys, filepath.Join(d.Path, slotNames[0]))
+	if err == nil && d.State != nil && now.ID != d.State.ID {
+		return fmt.Errorf("%s now holds another log", d.Path)
+	}
+	return nil
+}

@@ -1,0 +1,215 @@
+// Package bsds keeps the bootstrap data set: the small, twice-written record of what a log is and where
+// its parts are.
+package bsds
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+)
+
+// Limits on what a state may hold. Together they keep it within a slot.
+const (
+	DataSetsMin      = 2
+	DataSetsMax      = 310
+	DataSetBytesMin  = 64 << 10
+	DataSetBytesMax  = 4 << 30
+	HoldsMax         = 1000
+	HoldNameBytesMax = 100
+)
+
+// A Copy is one of a log's two directories.
+type Copy uint8
+
+// The copies. NoCopy stands for neither.
+const (
+	NoCopy Copy = iota
+	Primary
+	Mirror
+)
+
+// Other returns the copy that c is not.
+func (c Copy) Other() Copy { return Primary + Mirror - c }
+
+// A Phase says what the last writer was doing.
+type Phase uint8
+
+// The phases.
+const (
+	Creating Phase = iota // nothing was ever acknowledged, so this counts as no log
+	Open                  // running, or crashed: the end lies at or beyond Durable
+	Closed                // the end is Durable
+)
+
+// A State is one version of the bootstrap data set. Once published it never changes.
+type State struct {
+	Sequence uint64 // rises with each update
+	ID       format.LogID
+	Phase    Phase
+	Width    rba.Width
+
+	Owner   string // the primary directory's canonical path, by which a copy is told from a move
+	Mirror  string // relative if inside the primary directory; empty for single logging
+	Retired Copy
+
+	DataSetBytes int64
+	DataSets     []DataSet  // in the order of their RBAs, which is also the order of reuse
+	Ancestors    []Ancestor // oldest first
+
+	Epoch      format.Epoch
+	EpochStart rba.RBA
+	Durable    rba.RBA  // a block boundary before which the log is known to be durable
+	LRSN       rba.LRSN // at least that of each record before Durable
+
+	Released   rba.RBA // as the user gave it
+	Unreleased rba.RBA // no plain record starts between Released and this
+	Holds      []Hold  // by name
+	Mark       rba.RBA // the low-water mark: nothing before it is needed. It never falls
+}
+
+// A DataSet is one file of the ring, in each copy.
+type DataSet struct {
+	Number  uint16
+	Range   rba.Range // the RBAs that it is assigned; empty before its first use
+	Written int64     // how much of the file earlier laps wrote through
+}
+
+// Name returns the name of the data set's file.
+func (d DataSet) Name() string { return fmt.Sprintf("%s%03d", dataSetPrefix, d.Number) }
+
+// An Ancestor is an identity that the log had before a fork. Blocks before End carry it.
+type Ancestor struct {
+	ID  format.LogID
+	End rba.RBA
+}
+
+// A Hold keeps the log from an RBA on.
+type Hold struct {
+	Name string
+	RBA  rba.RBA
+}
+
+// Clone returns a state that may be changed.
+func (s *State) Clone() *State {
+	c := *s
+	c.DataSets, c.Ancestors, c.Holds = slices.Clone(s.DataSets), slices.Clone(s.Ancestors), slices.Clone(s.Holds)
+	return &c
+}
+
+var bothCopies = []Copy{Primary, Mirror}
+
+// Copies returns the copies in service. The caller must not change the slice.
+func (s *State) Copies() []Copy {
+	switch {
+	case s.Mirror == "" || s.Retired == Mirror:
+		return bothCopies[:1]
+	case s.Retired == Primary:
+		return bothCopies[1:]
+	}
+	return bothCopies
+}
+
+// Find returns the data set that is assigned at.
+func (s *State) Find(at rba.RBA) (DataSet, bool) {
+	i := sort.Search(len(s.DataSets), func(i int) bool { return s.DataSets[i].Range.End > at })
+	if i == len(s.DataSets) || !s.DataSets[i].Range.Contains(at) {
+		return DataSet{}, false
+	}
+	return s.DataSets[i], true
+}
+
+// Assigned returns the RBAs that the ring's data sets stand for.
+func (s *State) Assigned() rba.Range {
+	oldest := slices.IndexFunc(s.DataSets, func(d DataSet) bool { return !d.Range.Empty() })
+	return rba.Range{Start: s.DataSets[oldest].Range.Start, End: s.DataSets[len(s.DataSets)-1].Range.End}
+}
+
+// Reusable reports whether d holds nothing that is needed.
+func (s *State) Reusable(d DataSet) bool { return d.Range.End <= s.Mark }
+
+// Limit returns how far the log can grow without overwriting anything that is needed.
+func (s *State) Limit() rba.RBA {
+	free := sort.Search(len(s.DataSets), func(i int) bool { return !s.Reusable(s.DataSets[i]) })
+	end := s.Assigned().End
+	return end + min(rba.RBA(free)*rba.RBA(s.DataSetBytes), format.Floor(^end))
+}
+
+// AssignNext gives the oldest data set the RBAs after the newest's, if it is reusable.
+func (s *State) AssignNext() bool {
+	d, end := s.DataSets[0], s.Assigned().End
+	if !s.Reusable(d) {
+		return false
+	}
+	d.Written = max(d.Written, d.Range.Bytes())
+	d.Range = rba.Range{Start: end, End: end + rba.RBA(s.DataSetBytes)}
+	s.DataSets = append(s.DataSets[1:], d)
+	return true
+}
+
+// First returns the RBA from which plain records may be read.
+func (s *State) First() rba.RBA { return s.leastHold(s.Released) }
+
+func (s *State) leastHold(at rba.RBA) rba.RBA {
+	for _, h := range s.Holds {
+		at = min(at, h.RBA)
+	}
+	return at
+}
+
+// Holder names what keeps the mark where it is.
+func (s *State) Holder() string {
+	for _, h := range s.Holds {
+		if h.RBA < s.Unreleased && h.RBA == s.leastHold(h.RBA) {
+			return fmt.Sprintf("hold %q at RBA %v", h.Name, h.RBA)
+		}
+	}
+	return fmt.Sprintf("unreleased records from RBA %v", s.Unreleased)
+}
+
+// FindHold returns where the named hold is, or would go, in Holds.
+func (s *State) FindHold(name string) (int, bool) {
+	return slices.BinarySearchFunc(s.Holds, name, func(h Hold, name string) int { return cmp.Compare(h.Name, name) })
+}
+
+// settle derives the mark from all that holds the log.
+func (s *State) settle() {
+	s.Mark = max(s.Mark, s.leastHold(s.Unreleased))
+	for len(s.Ancestors) > 0 && s.Ancestors[0].End <= s.Assigned().Start {
+		s.Ancestors = s.Ancestors[1:]
+	}
+}
+
+// ErrDead is the fault of a block that a crash left beyond the end of the log.
+var ErrDead = errors.New("the block is from a tail that restart abandoned")
+
+// Check returns nil if b is the block that belongs at this RBA.
+//
+// Only the current epoch need be known. Dead blocks lie within one write of its start, and the restart that
+// ends it first checks that stretch in each copy.
+func (s *State) Check(b format.Block, at rba.RBA) error {
+	id := s.ID
+	if i := slices.IndexFunc(s.Ancestors, func(a Ancestor) bool { return at < a.End }); i >= 0 {
+		id = s.Ancestors[i].ID
+	}
+	if err := b.Check(id, at); err != nil {
+		return err
+	}
+	if at >= s.EpochStart && b.Header().Epoch != s.Epoch {
+		return ErrDead
+	}
+	return nil
+}
+
+// Sound returns how many bytes at the start of buf are the blocks that belong from at on.
+func (s *State) Sound(buf []byte, at rba.RBA) int {
+	n := 0
+	for n+format.BlockBytes <= len(buf) && s.Check(format.BlockAt(buf, n), at+rba.RBA(n)) == nil {
+		n += format.BlockBytes
+	}
+	return n
+}

@@ -1,0 +1,48 @@
+// Package fault holds the errors that the engine's packages share. Package logmgr exports and documents them.
+package fault
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/reclog/rba"
+)
+
+// The errors that callers decide on.
+var (
+	ErrClosed         = errors.New("logmgr: log closed")
+	ErrCorrupt        = errors.New("logmgr: log damaged")
+	ErrExists         = errors.New("logmgr: log exists")
+	ErrFailed         = errors.New("logmgr: log failed and must be reopened")
+	ErrFull           = errors.New("logmgr: active log full")
+	ErrNeedsRepair    = errors.New("logmgr: log needs repair")
+	ErrNoLog          = errors.New("logmgr: no log")
+	ErrNoRecord       = errors.New("logmgr: no such record")
+	ErrRangeEnd       = errors.New("logmgr: end of the RBA range, reason 00D10257")
+	ErrReleased       = errors.New("logmgr: record released")
+	ErrTooLarge       = errors.New("logmgr: too large")
+	ErrUnknownOutcome = errors.New("logmgr: outcome unknown")
+)
+
+// Damage locates bytes that are not what the log wrote.
+type Damage struct {
+	File  string    `json:"file"`
+	Range rba.Range `json:"range"` // empty if the file is not a stretch of the log
+	Cause string    `json:"cause"`
+	Lost  bool      `json:"lost"` // no copy is sound
+}
+
+func (d *Damage) Error() string {
+	where := d.File
+	if !d.Range.Empty() {
+		where += ": RBA " + d.Range.String()
+	}
+	outlook := "another copy is sound: run reclog repair"
+	if d.Lost {
+		outlook = "no copy is sound"
+	}
+	return fmt.Sprintf("%v: %s: %s; %s", ErrCorrupt, where, d.Cause, outlook)
+}
+
+// Unwrap returns ErrCorrupt.
+func (d *Damage) Unwrap() error { return ErrCorrupt }

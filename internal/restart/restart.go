@@ -1,0 +1,173 @@
+// Package restart takes a log from its directories to the point where it can be written: it decides what the
+// directories hold, creates a log or finds the end of one, and mends what a crash left.
+package restart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math/rand/v2"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/ring"
+	"example.com/reclog/internal/scan"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// A Config says which log to open, and what may be done to get there.
+type Config struct {
+	FS     vfs.FS
+	Events event.Log
+	Dir    string
+	Mirror string // empty means as stored
+
+	// New is the shape of a log to create, or nil if the log must exist.
+	New *Shape
+	// Accept may refuse a log that exists, before anything is written.
+	Accept func(*bsds.State) error
+
+	// Repair, if not nil, lets Open take the decisions that are an operator's, and is told of each.
+	Repair func(action string)
+	// AcceptLoss opens a log whose last stretch has damage that no copy can mend.
+	AcceptLoss bool
+}
+
+// Open returns the log's ring, locked, with the end of the log recorded as durable. If buildCopy is set, the
+// retired copy is a new one that the caller asked for.
+func Open(cfg Config) (r *ring.Ring, buildCopy bool, err error) {
+	found, err := locate(cfg)
+	if err != nil {
+		return nil, false, err
+	}
+	r = ring.New(cfg.FS, bsds.NewStore(cfg.FS, cfg.Events, found.state, found.dirs, found.locks), cfg.Events)
+	if found.state.Phase == bsds.Creating {
+		err = create(cfg.FS, r)
+	} else {
+		err = restart(cfg, r, found)
+	}
+	if err != nil {
+		r.Close()
+		return nil, false, err
+	}
+	return r, found.buildCopy, nil
+}
+
+func restart(cfg Config, r *ring.Ring, found *site) error {
+	s, src := r.Boot.State(), scan.Own(r)
+	crashed := s.Phase != bsds.Closed
+	cfg.Events.Say(event.RestartBegun, slog.String("dir", cfg.Dir), slog.Bool("after_crash", crashed))
+
+	for _, c := range s.Copies() {
+		if err := r.Settle(c, flush(r.Files, s, c, vfs.Write)); err != nil {
+			return err
+		}
+	}
+	last, err := findEnd(src)
+	if err != nil && (!cfg.AcceptLoss || !errors.Is(err, fault.ErrCorrupt)) {
+		return lossError(err)
+	}
+	end := last.RBA
+
+	suspect := []rba.Range{{Start: found.agreed, End: end}}
+	if crashed || found.fork {
+		// Once the epoch is forgotten, a dead block under a lost write would pass as sound.
+		suspect = append(suspect, rba.Range{Start: s.EpochStart, End: min(found.agreed, s.EpochStart+ring.BufferBytesMax)})
+	}
+	missing := found.missingDataSets(r.Boot.State())
+	for _, d := range append(missing[bsds.Primary], missing[bsds.Mirror]...) {
+		suspect = append(suspect, rba.Range{Start: d.Range.Start, End: min(d.Range.End, end)})
+	}
+	if err := mend(cfg, src, suspect); err != nil {
+		return err
+	}
+	for _, c := range r.Boot.State().Copies() {
+		if err := r.Settle(c, r.Files.Provide(c, s.DataSetBytes, missing[c]...)); err != nil {
+			return err
+		}
+	}
+
+	err = r.Boot.Update(func(s *bsds.State) error {
+		s.Phase, s.Durable, s.LRSN = bsds.Open, end, last.LRSN
+		if found.fork {
+			s.Ancestors, s.ID = append(s.Ancestors, bsds.Ancestor{ID: s.ID, End: end}), newID()
+		}
+		if crashed || found.fork {
+			s.Epoch, s.EpochStart = s.Epoch+1+format.Epoch(rand.Uint32()>>1), end
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if c := s.Retired; c != bsds.NoCopy && !found.buildCopy {
+		cfg.Events.Say(event.CopyRetired, slog.String("dir", found.dirs[c].Path), slog.String("cause", found.whyRetired))
+	}
+	cfg.Events.Say(event.RestartEnded, slog.String("end", end.String()))
+	return nil
+}
+
+// flush makes what a writer left in the page cache of copy c durable, before anyone is shown it.
+func flush(files *ring.Files, s *bsds.State, c bsds.Copy, mode vfs.Mode) error {
+	for _, d := range s.DataSets {
+		if d.Range.End <= s.Durable || s.Phase == bsds.Closed {
+			continue
+		}
+		f, err := files.Get(c, d, mode)
+		if err == nil {
+			err = f.Sync()
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// mend scrubs the ranges, and fails on a loss of something that is needed.
+func mend(cfg Config, src *scan.Source, ranges []rba.Range) error {
+	var lost error
+	mark := src.State().Mark
+	for _, r := range ranges {
+		err := src.Scrub(context.Background(), r, func(d *fault.Damage) bool {
+			switch {
+			case !d.Lost:
+			case d.Range.End > mark && !cfg.AcceptLoss:
+				lost = cmp.Or(lost, lossError(d))
+			default:
+				lost = cmp.Or(lost, bury(src, d.Range))
+			}
+			return true
+		})
+		if err = cmp.Or(err, lost); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func lossError(damage error) error {
+	return fmt.Errorf("%w; to go on without it, run reclog repair --accept-loss", damage)
+}
+
+// bury blanks the dead blocks in a range that is lost, so that it stays lost.
+func bury(src *scan.Source, r rba.Range) error {
+	var p scan.Piece
+	if err := src.Examine(&p, r); err != nil {
+		return err
+	}
+	for c, at := range p.Dead() {
+		if err := src.Ring.Mend(c, vfs.Buffer(format.BlockBytes), at, bsds.ErrDead); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newID() format.LogID { return format.LogID(rand.Uint64() | 1) }

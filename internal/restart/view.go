@@ -1,0 +1,140 @@
+package restart
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/ring"
+	"example.com/reclog/internal/scan"
+	"example.com/reclog/vfs"
+)
+
+// A View is a log as seen from outside: it takes no lock and changes nothing, and a writer may be running.
+type View struct {
+	Source *scan.Source
+	Paths  bsds.Paths
+
+	fs       vfs.FS
+	unusable *fault.Damage // a copy that should be in service and is not
+	without  bsds.Copy
+	state    atomic.Pointer[bsds.State]
+}
+
+// Look returns a view of the log in dir, which may be either copy.
+func Look(fsys vfs.FS, events event.Log, dir string) (*View, error) {
+	st := &site{fs: fsys}
+	if err := st.look(bsds.Primary, dir, false); err != nil {
+		return nil, err
+	}
+	given := st.dirs[bsds.Primary]
+	if !given.HasLog() {
+		return nil, st.noLog()
+	}
+	v, s, c := &View{fs: fsys}, given.State, given.Copy
+	v.Paths[c], v.Paths[c.Other()] = given.Path, s.Owner
+	if c == bsds.Primary {
+		v.Paths[bsds.Mirror] = fullPath(given.Path, s.Mirror)
+	}
+	if s.Mirror != "" {
+		other := bsds.ReadDirectory(fsys, v.Paths[c.Other()])
+		switch same := other.Holds(s, c.Other()); {
+		case c == bsds.Primary && (st.isCopy(s) || same && st.isCopy(other.State)):
+			v.without = bsds.Mirror
+		case !same && s.Retired == c:
+			return nil, fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, dir, other.Path, other.Why())
+		case !same:
+			v.without, v.unusable = c.Other(), &fault.Damage{File: other.Path, Cause: "the directory " + other.Why()}
+			events.Say(event.CopyUnread, slog.String("dir", other.Path), slog.String("cause", "it "+other.Why()))
+		}
+	}
+	v.state.Store(s)
+	v.Refresh()
+	v.Source = &scan.Source{Catalog: v, Files: ring.NewFiles(fsys, v.Paths)}
+	return v, nil
+}
+
+// State implements [scan.Catalog].
+func (v *View) State() *bsds.State { return v.state.Load() }
+
+// Refresh implements [scan.Catalog].
+func (v *View) Refresh() {
+	s := v.State()
+	for _, d := range v.directories() {
+		if d.State != nil && d.State.ID == s.ID && d.State.Sequence > s.Sequence {
+			s = d.State
+		}
+	}
+	if v.without != bsds.NoCopy {
+		s = s.Clone()
+		s.Retired = v.without
+	}
+	v.state.Store(s)
+}
+
+func (v *View) directories() (dirs []*bsds.Directory) {
+	for _, c := range []bsds.Copy{bsds.Primary, bsds.Mirror} {
+		if c != v.without && (c == bsds.Primary || v.State().Mirror != "") {
+			dirs = append(dirs, bsds.ReadDirectory(v.fs, v.Paths[c]))
+		}
+	}
+	return dirs
+}
+
+// End returns where the log ends now. All before it is durable, so that no crash takes back what was shown.
+func (v *View) End() (End, error) {
+	s := v.State()
+	end, err := findEnd(v.Source)
+	for _, c := range s.Copies() {
+		_ = flush(v.Source.Files, s, c, vfs.ReadOnly) // read-only media refuse, and have nothing to lose
+	}
+	if errors.Is(err, fault.ErrCorrupt) { // let the reader meet it, after all that can be read
+		end.RBA, err = end.RBA+format.BlockBytes, nil
+	}
+	return end, err
+}
+
+// Damage returns what is wrong with the log's directories and files, blocks aside.
+func (v *View) Damage() []*fault.Damage {
+	found := v.fileDamage()
+	// A slot that a writer is in the middle of looks damaged, but not again and again.
+	for range 3 {
+		if len(found) == 0 {
+			break
+		}
+		again := v.fileDamage()
+		found = slices.DeleteFunc(found, func(d *fault.Damage) bool {
+			return !slices.ContainsFunc(again, func(o *fault.Damage) bool { return *o == *d })
+		})
+	}
+	s := v.State()
+	if v.unusable != nil {
+		found = append(found, v.unusable)
+	} else if s.Retired != v.without {
+		found = append(found, &fault.Damage{File: v.Paths[s.Retired], Cause: "the copy is retired"})
+	}
+	return found
+}
+
+func (v *View) fileDamage() (found []*fault.Damage) {
+	s := v.State()
+	for _, c := range s.Copies() {
+		dir := bsds.ReadDirectory(v.fs, v.Paths[c])
+		found = append(found, dir.SlotDamage()...)
+		if dir.State != nil && dir.State.Sequence+1 < s.Sequence {
+			found = append(found, &fault.Damage{File: dir.Path, Cause: "the copy is out of date"})
+		}
+		for _, d := range s.DataSets {
+			if !dir.Has(d.Name()) && (d.Range.Empty() || d.Range.Start >= s.Durable) { // else its blocks tell
+				found = append(found, &fault.Damage{File: v.Source.Files.Path(c, d), Cause: "the file is missing"})
+			}
+		}
+	}
+	return found
+}

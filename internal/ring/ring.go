@@ -1,0 +1,221 @@
+// Package ring writes the active log. A [Writer] turns records into blocks and groups commits; a [Ring] puts
+// blocks into the data sets of both copies.
+package ring
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+const writing = vfs.Write | vfs.Direct | vfs.Durable
+
+// A Ring is the data sets of a log that is open for writing.
+//
+//  1. Blocks are written only into a data set that the bootstrap data set has assigned their RBAs.
+//  2. A write succeeds only once it is durable in every copy that the bootstrap data set has in service.
+type Ring struct {
+	Boot   *bsds.Store
+	Files  *Files
+	events event.Log
+
+	// layout is held to change which RBAs a data set stands for, and shared to write behind the end of the log.
+	layout sync.RWMutex
+
+	io      sync.Mutex // held for each write at the end of the log
+	end     rba.RBA
+	joining joiner
+	second  secondWriter
+
+	rebuilding sync.Mutex
+	filler     filler
+	mended     atomic.Uint64
+}
+
+// New returns the ring that boot describes.
+func New(fsys vfs.FS, boot *bsds.Store, events event.Log) *Ring {
+	return &Ring{Boot: boot, Files: NewFiles(fsys, boot.Paths()), events: events}
+}
+
+// Close closes the files and gives up the directories.
+func (r *Ring) Close() {
+	r.second.stop()
+	r.Files.Close()
+	r.Boot.Close()
+}
+
+// An extent is whole blocks that lie in one data set.
+type extent struct {
+	dataSet bsds.DataSet
+	at      rba.RBA
+	blocks  []byte
+}
+
+func (e extent) span() rba.Range { return rba.Range{Start: e.at, End: e.at + rba.RBA(len(e.blocks))} }
+
+// locate returns as much of blocks as lies in the data set that is assigned at.
+func locate(s *bsds.State, blocks []byte, at rba.RBA) (extent, bool) {
+	d, ok := s.Find(at)
+	if !ok {
+		return extent{}, false
+	}
+	return extent{d, at, blocks[:min(rba.RBA(len(blocks)), d.Range.End-at)]}, true
+}
+
+func (r *Ring) put(c bsds.Copy, e extent) error {
+	f, err := r.Files.Get(c, e.dataSet, writing)
+	if err == nil {
+		_, err = f.WriteAt(e.blocks, int64(e.at-e.dataSet.Range.Start))
+	}
+	return err
+}
+
+// write makes blocks, which follow the end of the log, durable.
+func (r *Ring) write(blocks []byte) error {
+	r.io.Lock()
+	defer r.io.Unlock()
+	for len(blocks) > 0 {
+		s := r.Boot.State()
+		e, ok := locate(s, blocks, r.end)
+		if !ok { // the keeper has not kept ahead
+			if err := r.assign(r.end); err != nil {
+				return err
+			}
+			if r.Boot.State().Assigned().End <= r.end {
+				return fmt.Errorf("%w: no data set is free for RBA %v", fault.ErrFailed, r.end)
+			}
+			continue
+		}
+		r.filler.advance(e)
+		if err := r.writeCopies(s, e); err != nil {
+			return err
+		}
+		r.end, blocks = e.span().End, blocks[len(e.blocks):]
+	}
+	return nil
+}
+
+func (r *Ring) writeCopies(s *bsds.State, e extent) error {
+	copies := s.Copies()
+	if len(copies) == 1 && r.joining.copy == bsds.NoCopy {
+		return r.Settle(copies[0], r.put(copies[0], e))
+	}
+	r.second.start(r, e)
+	errs := [...]error{bsds.Primary: r.put(bsds.Primary, e), bsds.Mirror: r.second.wait()}
+	r.joining.note(errs[r.joining.copy])
+	for _, c := range copies {
+		if err := r.Settle(c, errs[c]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Settle retires a copy whose I/O failed: what a failed write left cannot be known, so it is never retried.
+func (r *Ring) Settle(c bsds.Copy, err error) error {
+	if err != nil {
+		return r.Boot.Retire(c, err)
+	}
+	return nil
+}
+
+// A secondWriter is the goroutine that writes the mirror while its caller writes the primary.
+type secondWriter struct {
+	work chan extent
+	done chan error
+}
+
+func (w *secondWriter) start(r *Ring, e extent) {
+	if w.work == nil {
+		w.work, w.done = make(chan extent, 1), make(chan error, 1)
+		go func() {
+			defer close(w.done)
+			for e := range w.work {
+				w.done <- r.put(bsds.Mirror, e)
+			}
+		}()
+	}
+	w.work <- e
+}
+
+func (w *secondWriter) wait() error { return <-w.done }
+
+func (w *secondWriter) stop() {
+	if w.work != nil {
+		close(w.work)
+		<-w.done
+	}
+}
+
+// assign has a data set stand for the RBA want, if one is free.
+func (r *Ring) assign(want rba.RBA) error {
+	needed := func(s *bsds.State) bool { return s.Assigned().End <= want && s.Reusable(s.DataSets[0]) }
+	if !needed(r.Boot.State()) {
+		return nil
+	}
+	r.layout.Lock()
+	defer r.layout.Unlock()
+	s := r.Boot.State()
+	if !needed(s) {
+		return nil
+	}
+	for _, c := range s.Copies() {
+		if err := r.Settle(c, r.Files.ensure(c, s.DataSetBytes, s.DataSets[0])); err != nil {
+			return err
+		}
+	}
+	return r.Boot.Update(func(s *bsds.State) error {
+		s.AssignNext()
+		return nil
+	})
+}
+
+// Mend rewrites blocks that are damaged in copy c, unless the ring has since come round to their place.
+func (r *Ring) Mend(c bsds.Copy, blocks []byte, at rba.RBA, cause error) error {
+	r.layout.RLock()
+	defer r.layout.RUnlock()
+	s := r.Boot.State()
+	e, ok := locate(s, blocks, at)
+	if !ok || s.Retired == c || r.Boot.Err() != nil {
+		return r.Boot.Err()
+	}
+	err := r.Files.ensure(c, s.DataSetBytes, e.dataSet)
+	if err == nil {
+		err = r.put(c, e)
+	}
+	if err == nil {
+		r.mended.Add(uint64(len(e.blocks) / format.BlockBytes))
+		r.events.Say(event.Repaired, slog.String("file", r.Files.Path(c, e.dataSet)), slog.String("range", e.span().String()), event.Cause(cause))
+	}
+	return r.Settle(c, err)
+}
+
+// BlocksMended returns how many blocks Mend has rewritten.
+func (r *Ring) BlocksMended() uint64 { return r.mended.Load() }
+
+// CheckFiles retires a copy that has lost a data set. Writes to a deleted file succeed, so only a look by
+// name can tell.
+func (r *Ring) CheckFiles() error {
+	s := r.Boot.State()
+	for _, c := range s.Copies() {
+		names, err := r.Files.fs.ReadDir(r.Files.paths[c])
+		for _, d := range s.DataSets {
+			if _, ok := slices.BinarySearch(names, d.Name()); !ok && err == nil {
+				err = fmt.Errorf("%s was deleted", r.Files.Path(c, d))
+			}
+		}
+		if err := r.Settle(c, err); err != nil {
+			return err
+		}
+	}
+	return r.Boot.Err()
+}

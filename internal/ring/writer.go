@@ -1,0 +1,206 @@
+package ring
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"sync"
+	"time"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// BufferBytesMax bounds the log buffer, and so also what a crash can leave half written.
+const BufferBytesMax = 8 << 20
+
+// A Writer appends records to a circular buffer of blocks, and forces them to the ring.
+//
+//  1. forced <= durable <= issued <= next, and all but forced and next are block boundaries.
+//  2. Blocks before issued are sealed and never change; a force pads the block that it ends in.
+//  3. One write is in flight at a time, and whoever leads does it with mu released.
+type Writer struct {
+	ring         *Ring
+	failWhenFull bool
+	keep         chan struct{} // wakes the keeper
+	flush        chan struct{} // wakes the flusher
+	turn         chan struct{} // queues appends that wait for the buffer, and is held through a long one
+	stop         context.CancelFunc
+	background   sync.WaitGroup
+	group        group
+
+	mu sync.Mutex
+	buffer
+	clock      clock
+	issued     rba.RBA // the end of the last write begun
+	durable    rba.RBA // the end of the last write finished
+	forced     rba.RBA // each record that starts before this is durable as a whole
+	limit      rba.RBA // how far the ring and the RBA range let the log grow
+	gated      bool    // an append holds the turn
+	long       bool    // that append is longer than the buffer, and partly in it
+	full       bool    // the lack of space has been reported
+	keeperIdle bool
+	closing    bool
+	failure    error
+	changed    chan struct{} // if not nil, closed when any of the above next changes
+	stats      Stats
+}
+
+// Stats counts what a writer has done.
+type Stats struct {
+	Appends, AppendBytes, Forces, BufferWaits, SpaceWaits, Blocks, Writes uint64
+}
+
+// NewWriter starts logging at the durable end that the bootstrap data set gives.
+func NewWriter(r *Ring, failWhenFull bool) *Writer {
+	s := r.Boot.State()
+	size := min(BufferBytesMax, 1<<(bits.Len64(uint64(s.DataSetBytes))))
+	w := &Writer{
+		ring: r, failWhenFull: failWhenFull,
+		keep: make(chan struct{}, 1), flush: make(chan struct{}, 1), turn: make(chan struct{}, 1),
+		buffer: buffer{
+			bytes: vfs.Buffer(size), origin: s.Durable, next: s.Durable,
+			head: format.BlockHeader{Log: s.ID, Epoch: s.Epoch, Width: s.Width, RBA: s.Durable, Durable: s.Durable, LRSN: s.LRSN},
+		},
+		issued: s.Durable, durable: s.Durable, forced: s.Durable,
+	}
+	w.clock.set(time.Now())
+	w.group.idle.New = func() any { return &waiter{wake: make(chan verdict, 1)} }
+	r.end = s.Durable
+	r.filler.init(s.Durable)
+
+	changed := make(chan struct{}, 1)
+	r.Boot.Watch(func() { signal(changed) })
+	r.Boot.Watch(w.follow)
+	w.follow()
+
+	var ctx context.Context
+	ctx, w.stop = context.WithCancel(context.Background())
+	w.background.Go(func() { (&keeper{w, s.Durable}).run(ctx) })
+	w.background.Go(func() { w.flushAhead(ctx) })
+	w.background.Go(func() { r.fill(ctx) })
+	w.background.Go(func() { r.keepDual(ctx, changed) })
+	return w
+}
+
+// follow takes in a change to the bootstrap data set.
+func (w *Writer) follow() {
+	s := w.ring.Boot.State()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if limit := min(s.Limit(), s.Width.Stop()); limit != w.limit {
+		w.limit, w.full = limit, false
+		signal(w.keep)
+	}
+	w.failure = cmp.Or(w.failure, w.ring.Boot.Err())
+	w.announce()
+}
+
+func (w *Writer) announce() {
+	if w.changed != nil {
+		close(w.changed)
+		w.changed = nil
+	}
+}
+
+// await releases mu until something changes.
+func (w *Writer) await(ctx context.Context) error {
+	if w.changed == nil {
+		w.changed = make(chan struct{})
+	}
+	changed := w.changed
+	w.mu.Unlock()
+	defer w.mu.Lock()
+	select {
+	case <-changed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// refusal returns why the writer takes no more calls, or nil.
+func (w *Writer) refusal() error {
+	if w.closing {
+		return fault.ErrClosed
+	}
+	return w.failure
+}
+
+// A Position is how far the log has got.
+type Position struct {
+	Forced  rba.RBA // each record that starts before this is durable
+	Durable rba.RBA // the end of the durable blocks
+	Next    rba.RBA // no record starts at or after this
+	LRSN    rba.LRSN
+	Err     error // set once the writer is closed or has failed
+}
+
+// Position returns how far the log has got.
+func (w *Writer) Position() Position {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return Position{w.forced, w.durable, w.next, w.head.LRSN, w.refusal()}
+}
+
+// Stats returns the counters.
+func (w *Writer) Stats() Stats {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.stats
+}
+
+// AwaitDurable waits until the durable blocks end beyond at.
+func (w *Writer) AwaitDurable(ctx context.Context, at rba.RBA) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.durable <= at {
+		if err := w.refusal(); err != nil {
+			return err
+		}
+		if err := w.await(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadBuffer copies durable blocks from at on into buf, if the buffer still has them, and returns how many bytes.
+func (w *Writer) ReadBuffer(buf []byte, at rba.RBA) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if at < w.origin || at >= w.durable || w.next-at > rba.RBA(len(w.bytes)) {
+		return 0
+	}
+	return copy(buf, w.from(at, w.durable))
+}
+
+// Close forces all that was appended, waits for every goroutine, and records that the log ended cleanly.
+// It leaves the ring open.
+func (w *Writer) Close() error {
+	w.mu.Lock()
+	w.closing = true
+	w.announce()
+	for w.long {
+		_ = w.await(context.Background())
+	}
+	err := w.forceAndUnlock(context.Background(), w.next)
+
+	w.mu.Lock()
+	for w.group.led {
+		_ = w.await(context.Background())
+	}
+	w.mu.Unlock()
+	w.stop()
+	w.background.Wait()
+	if err = cmp.Or(err, w.ring.CheckFiles()); err != nil {
+		return err
+	}
+	return w.Update(func(s *bsds.State) error {
+		s.Phase = bsds.Closed
+		return nil
+	})
+}

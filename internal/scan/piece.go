@@ -1,0 +1,190 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"iter"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+const pieceBytes = 1 << 20
+
+// A Piece is a stretch of one data set, as each copy in service has it on disk. It may be reused.
+type Piece struct {
+	Range   rba.Range
+	dataSet bsds.DataSet
+	copies  []pieceCopy
+}
+
+type pieceCopy struct {
+	copy   bsds.Copy
+	bytes  []byte
+	faults []error // for each block: nil, why it is not sound, or a readError
+}
+
+// A readError says that a block could not be read, so nothing is known of it.
+type readError struct{ error }
+
+func (e readError) Unwrap() error { return e.error }
+
+var (
+	errMissing = errors.New("the file is missing")
+	errShort   = errors.New("the file is too short")
+)
+
+// Blocks returns how many blocks the piece has.
+func (p *Piece) Blocks() int { return int(p.Range.Bytes() / format.BlockBytes) }
+
+// At returns the RBA of block i.
+func (p *Piece) At(i int) rba.RBA { return p.Range.Start + rba.RBA(i)*format.BlockBytes }
+
+// Block returns block i from a copy in which it is sound, or nil.
+func (p *Piece) Block(i int) format.Block {
+	for _, c := range p.copies {
+		if i < len(c.faults) && c.faults[i] == nil {
+			return format.BlockAt(c.bytes, i*format.BlockBytes)
+		}
+	}
+	return nil
+}
+
+// Dead yields the blocks that a crash left beyond what was then the end of the log.
+func (p *Piece) Dead() iter.Seq2[bsds.Copy, rba.RBA] {
+	return func(yield func(bsds.Copy, rba.RBA) bool) {
+		for _, c := range p.copies {
+			for i, err := range c.faults {
+				if errors.Is(err, bsds.ErrDead) && !yield(c.copy, p.At(i)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Examine reads the first piece of r from each copy, past the page cache, and checks each block.
+func (src *Source) Examine(p *Piece, r rba.Range) error {
+	s := src.State()
+	d, ok := s.Find(r.Start)
+	if !ok {
+		return overtaken(r.Start)
+	}
+	p.dataSet, p.Range = d, r.Intersect(d.Range)
+	p.Range.End = r.Start + rba.RBA(min(p.Range.Bytes(), pieceBytes))
+	if p.copies == nil {
+		p.copies = make([]pieceCopy, 2)
+	}
+	p.copies = p.copies[:len(s.Copies())]
+	for i, c := range s.Copies() {
+		pc, n := &p.copies[i], p.Blocks()
+		if cap(pc.faults) < n {
+			pc.bytes, pc.faults = vfs.Buffer(n*format.BlockBytes), make([]error, n)
+		}
+		pc.copy, pc.faults = c, pc.faults[:n]
+		src.readCopy(s, p, pc)
+	}
+	return nil
+}
+
+func (src *Source) readCopy(s *bsds.State, p *Piece, pc *pieceCopy) {
+	read := func(b []byte, at rba.RBA) error {
+		f, err := src.Files.Get(pc.copy, p.dataSet, vfs.Direct)
+		if err == nil {
+			_, err = f.ReadAt(b, int64(at-p.dataSet.Range.Start))
+		}
+		return err
+	}
+	whole := read(pc.bytes[:p.Range.Bytes()], p.Range.Start)
+	for i := range pc.faults {
+		block, err := format.BlockAt(pc.bytes, i*format.BlockBytes), whole
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			err = read(block, p.At(i)) // one bad sector must not cost its neighbours
+		}
+		switch {
+		case err == nil:
+			pc.faults[i] = s.Check(block, p.At(i))
+		case errors.Is(err, fs.ErrNotExist):
+			pc.faults[i] = readError{errMissing}
+		case errors.Is(err, io.EOF):
+			pc.faults[i] = readError{errShort}
+		default:
+			pc.faults[i] = readError{err}
+		}
+	}
+}
+
+// Unreadable returns an error if no copy of block i could be read, so that it may be sound for all we know.
+func (src *Source) Unreadable(p *Piece, i int) error {
+	for _, c := range p.copies {
+		if _, ok := errors.AsType[readError](c.faults[i]); !ok {
+			return nil
+		}
+	}
+	return src.damage(p, &p.copies[0], i, p.Blocks())
+}
+
+func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.Damage {
+	return &fault.Damage{
+		File: src.Files.Path(c.copy, p.dataSet), Range: rba.Range{Start: p.At(from), End: p.At(to)},
+		Cause: c.faults[from].Error(), Lost: p.Block(from) == nil,
+	}
+}
+
+// mend returns the damage in a piece that should be wholly durable. If it may, it rewrites what one copy has
+// damaged and the other sound.
+func (src *Source) mend(p *Piece) (found []*fault.Damage, err error) {
+	for ci := range p.copies {
+		c := &p.copies[ci]
+		for i, j := 0, 1; i < p.Blocks(); i, j = j, j+1 {
+			if c.faults[i] == nil {
+				continue
+			}
+			lost := p.Block(i) == nil
+			for j < p.Blocks() && c.faults[j] != nil && (p.Block(j) == nil) == lost {
+				j++
+			}
+			found = append(found, src.damage(p, c, i, j))
+			if !lost && src.Ring != nil && err == nil {
+				err = src.Ring.Mend(c.copy, p.copies[1-ci].bytes[i*format.BlockBytes:j*format.BlockBytes], p.At(i), c.faults[i])
+			}
+		}
+	}
+	if len(found) > 0 { // or so it seems, if the writer has begun another lap here
+		src.Refresh()
+		if d, _ := src.State().Find(p.Range.Start); d.Number != p.dataSet.Number {
+			return nil, overtaken(p.Range.Start)
+		}
+	}
+	return found, err
+}
+
+// Scrub checks each block of r, which must be durable, in each copy. It mends what it can, if it may, and
+// reports all that it finds until report returns false. What the ring overwrites meanwhile is passed over.
+func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.Damage) bool) error {
+	var p Piece
+	for {
+		if r = r.Intersect(src.State().Assigned()); r.Empty() || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var found []*fault.Damage
+		err := src.Examine(&p, r)
+		if err == nil {
+			r.Start = p.Range.End
+			found, err = src.mend(&p)
+		}
+		if err != nil && !errors.Is(err, ErrOvertaken) {
+			return err
+		}
+		for _, d := range found {
+			if !report(d) {
+				return nil
+			}
+		}
+	}
+}

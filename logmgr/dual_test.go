@@ -1,0 +1,243 @@
+package logmgr_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/reclog/logmgr"
+	"example.com/reclog/vfs/crashfs"
+)
+
+var (
+	ioError   = crashfs.Fault{Err: crashfs.ErrIO}
+	otherCopy = map[string]string{"/log": "/mirror", "/mirror": "/log"}
+)
+
+func forEachCopy(t *testing.T, scenario func(t *testing.T, r *rig, dir string)) {
+	t.Helper()
+	for dir := range otherCopy {
+		t.Run(dir, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { scenario(t, newRig(t, dual), dir) })
+		})
+	}
+}
+
+// requireDual checks that each copy alone has all that was acknowledged.
+func (r *rig) requireDual() {
+	r.t.Helper()
+	require.Equal(r.t, 2, r.Stats().Copies)
+	require.Empty(r.t, r.damage())
+	r.requireAcked()
+}
+
+func TestAFailedCopyIsRetiredAndRebuiltOnline(t *testing.T) {
+	forEachCopy(t, func(t *testing.T, r *rig, dir string) {
+		r.write(5, 100)
+		r.inject(crashfs.Write, dir, ioError)
+		r.write(20, 100)
+		require.Equal(t, 1, r.Stats().Copies)
+		require.Contains(t, r.messages.String(), "RLOG002E")
+
+		r.disk.PowerCut() // the retirement was recorded before those acknowledgements
+		r.open()
+		r.requireAcked()
+		time.Sleep(time.Minute)
+		require.Equal(t, 1, r.Stats().Copies)
+
+		r.disk.SetHook(nil)
+		time.Sleep(10 * time.Minute)
+		require.Contains(t, r.messages.String(), "RLOG003I")
+		r.write(1, 100)
+		r.requireDual()
+	})
+}
+
+func TestCommitsGoOnWhileACopyIsRebuilt(t *testing.T) {
+	r := newRig(t, dual)
+	for range 30 {
+		r.inject(crashfs.Write, "/mirror", ioError)
+		r.releaseAll()
+		r.write(10, block)
+		r.disk.SetHook(nil)
+		var wg sync.WaitGroup
+		var err error
+		wg.Go(func() { _, err = r.Repair(t.Context()) })
+		r.releaseAll()
+		r.write(20, block)
+		wg.Wait()
+		require.NoError(t, err)
+		r.requireDual()
+	}
+}
+
+func TestTheLastCopyIsNeverRetired(t *testing.T) {
+	forEachCopy(t, func(t *testing.T, r *rig, dir string) {
+		r.inject(crashfs.Write, dir, ioError)
+		r.write(3, 100)
+		r.inject(crashfs.Write, otherCopy[dir], crashfs.Fault{Err: crashfs.ErrIO, Lost: true})
+		_, err := r.Write(t.Context(), nil)
+		require.ErrorIs(t, err, logmgr.ErrFailed)
+		r.disk.SetHook(nil)
+		r.open()
+		r.requireAcked()
+	})
+}
+
+func TestARetiredCopyCannotStandInForTheSurvivor(t *testing.T) {
+	forEachCopy(t, func(t *testing.T, r *rig, dir string) {
+		r.inject(crashfs.Write, dir, crashfs.Fault{Err: crashfs.ErrIO, Lost: true})
+		r.write(3, 100)
+		r.close()
+		r.disk.SetHook(nil)
+		survivor := otherCopy[dir]
+		require.NoError(t, r.disk.Copy(survivor, "/away"))
+		require.NoError(t, r.disk.RemoveAll(survivor))
+		r.requireRefused(logmgr.ErrNeedsRepair, survivor, "reclog repair")
+
+		require.NoError(t, r.disk.Copy("/away", survivor))
+		require.NoError(t, r.disk.RemoveAll(dir))
+		r.open() // the survivor knows that the other is retired
+		r.requireAcked()
+	})
+}
+
+func TestALostDirectoryNeedsRepair(t *testing.T) {
+	forEachCopy(t, func(t *testing.T, r *rig, dir string) {
+		r.write(30, 100)
+		r.disk.PowerCut()
+		require.NoError(t, r.disk.RemoveAll(dir))
+		r.requireRefused(logmgr.ErrNeedsRepair, dir, "reclog repair")
+		require.NoError(t, r.disk.FS().Mkdir(dir))
+		r.requireRefused(logmgr.ErrNeedsRepair)
+
+		r.dir = otherCopy[dir]
+		require.Len(t, r.repair(logmgr.RepairOptions{}).Actions, 2)
+		r.dir = "/log"
+		r.open()
+		r.requireDual()
+	})
+}
+
+func TestAStaleCopyIsRecognised(t *testing.T) {
+	for updates := range 4 {
+		forEachCopy(t, func(t *testing.T, r *rig, dir string) {
+			require.NoError(t, r.disk.Copy(dir, "/old"))
+			for range updates {
+				r.write(2, 100)
+				require.NoError(t, r.Checkpoint(t.Context()))
+			}
+			r.write(2, 100)
+			r.disk.Kill()
+			require.NoError(t, r.disk.Copy("/old", dir))
+			r.open()
+			r.requireAcked()
+			time.Sleep(time.Minute)
+			r.requireDual()
+		})
+	}
+}
+
+func TestAWrongMirrorIsRefusedBeforeAnyWrite(t *testing.T) {
+	r := newRig(t, dual)
+	r.write(1, 10)
+	other, err := logmgr.Open("/other", logmgr.Options{FS: r.disk.FS(), MirrorDir: "/other-mirror", DataSetSize: dataSet})
+	require.NoError(t, err)
+
+	r.opts.MirrorDir = "/other-mirror"
+	r.requireRefused(logmgr.ErrLocked)
+	require.NoError(t, other.Close())
+	r.requireRefused(logmgr.ErrNeedsRepair, "mirror of the log in /other")
+	r.opts.MirrorDir = "/log/../log"
+	r.requireRefused(nil, "the log's own directory")
+	r.dir, r.opts.MirrorDir = "/new", "/mirror"
+	r.requireRefused(logmgr.ErrExists, "mirror of the log in /log")
+	r.dir, r.opts.MirrorDir = "/mirror", ""
+	r.requireRefused(logmgr.ErrNeedsRepair, "mirror of the log in /log")
+
+	_, err = logmgr.Repair(t.Context(), "/log", logmgr.RepairOptions{FS: r.disk.FS(), MirrorDir: "/other-mirror"})
+	require.ErrorIs(t, err, logmgr.ErrExists)
+	r.dir = "/log"
+	r.open()
+	r.requireDual()
+}
+
+func TestAMirrorCanBeAddedAndMoved(t *testing.T) {
+	r := newRig(t)
+	r.write(30, 100)
+	r.opts.MirrorDir = "/mirror"
+	r.open()
+	r.requireDual()
+	r.close()
+	require.NoError(t, r.disk.Copy("/mirror", "/moved"))
+	require.NoError(t, r.disk.RemoveAll("/mirror"))
+	r.opts.MirrorDir = "/moved"
+	r.open()
+	r.opts.MirrorDir = ""
+	r.open()
+	r.requireDual()
+}
+
+func TestACopyOfALogCannotWriteTheOriginalsMirror(t *testing.T) {
+	r := newRig(t, dual)
+	r.write(3, 100)
+	require.NoError(t, r.disk.Copy("/log", "/copy"))
+	c := &rig{t: t, disk: r.disk, dir: "/copy", acked: r.acked[:3:3]}
+	r.write(3, 100)
+	r.close()
+
+	c.requireRefused(logmgr.ErrNeedsRepair, "copy of the log in /log")
+	got, err := collect(c.inspect().Records(t.Context(), 0))
+	require.NoError(t, err)
+	requireSame(t, c.acked, got)
+
+	r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		if op.Kind.IsStep() && !strings.HasPrefix(op.Path, "/copy") {
+			t.Errorf("the copy did %v", op)
+		}
+		return crashfs.Fault{}
+	})
+	c.repair(logmgr.RepairOptions{})
+	c.open()
+	c.write(2, 200)
+	c.open()
+	c.requireAcked()
+	id := c.Map().ID
+	c.close()
+	r.disk.SetHook(nil)
+
+	r.open()
+	r.requireDual()
+	require.NotEqual(t, id, r.Map().ID)
+}
+
+func TestAMovedLogIsFollowed(t *testing.T) {
+	for _, mirror := range []string{"/mirror", "/log/inside/mirror"} {
+		r := newRig(t, func(o *logmgr.Options) { o.MirrorDir = mirror })
+		r.write(3, 100)
+		r.close()
+		require.NoError(t, r.disk.Copy("/log", "/moved"))
+		require.NoError(t, r.disk.RemoveAll("/log"))
+		r.dir, r.opts.MirrorDir = "/moved", ""
+		r.open()
+		r.write(1, 100)
+		r.requireDual()
+	}
+}
+
+func TestRepairMendsEachCopyFromTheOther(t *testing.T) {
+	r := newRig(t, dual)
+	r.write(40, 100)
+	r.close()
+	r.flip("/log", r.acked[3].RBA)
+	r.flip("/mirror", r.acked[4].RBA)
+	r.flip("/mirror", r.acked[30].RBA)
+	require.Len(t, r.damage(), 3)
+	require.Equal(t, logmgr.RepairReport{BlocksRepaired: 3}, r.repair(logmgr.RepairOptions{}))
+	r.open()
+	r.requireDual()
+}

@@ -1,0 +1,90 @@
+package logmgr
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/scan"
+	"example.com/reclog/rba"
+)
+
+// A Map describes a log: its settings, its data sets and what holds it.
+type Map struct {
+	ID          string          `json:"id"`
+	State       string          `json:"state"` // "closed", or "open": running or crashed
+	RBABytes    int             `json:"rba_bytes"`
+	DataSetSize int64           `json:"data_set_size"`
+	Copies      []CopyStatus    `json:"copies"`
+	Bounds      Bounds          `json:"bounds"`
+	Released    rba.RBA         `json:"released"`
+	Holds       []Hold          `json:"holds"`
+	DataSets    []DataSetStatus `json:"data_sets"` // by number
+}
+
+// A CopyStatus describes one of a log's directories.
+type CopyStatus struct {
+	Dir     string `json:"dir"`
+	Retired bool   `json:"retired"`
+}
+
+// A DataSetStatus describes one data set of the ring.
+type DataSetStatus struct {
+	Number    int       `json:"number"`
+	Name      string    `json:"name"`
+	Range     rba.Range `json:"range"` // what it holds of the log
+	FirstTime time.Time `json:"first_time,omitzero"`
+	LastTime  time.Time `json:"last_time,omitzero"`
+	Status    string    `json:"status"`  // NEW, REUSABLE or NOT REUSABLE
+	Current   bool      `json:"current"` // the log ends in it
+}
+
+// Map describes the log as it is now. It reads two blocks of each data set, for their times.
+func (l *Log) Map() Map {
+	return describe(l.source, l.ring.Boot.Paths(), l.Bounds())
+}
+
+func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
+	s := src.State()
+	m := Map{
+		ID: s.ID.String(), State: "open", RBABytes: int(s.Width), DataSetSize: s.DataSetBytes,
+		Copies: []CopyStatus{{paths[bsds.Primary], s.Retired == bsds.Primary}},
+		Bounds: bounds, Released: s.Released, Holds: holds(s),
+	}
+	if s.Phase == bsds.Closed {
+		m.State = "closed"
+	}
+	if s.Mirror != "" {
+		m.Copies = append(m.Copies, CopyStatus{paths[bsds.Mirror], s.Retired == bsds.Mirror})
+	}
+	end := min(bounds.Durable, s.Assigned().End-1)
+	for _, d := range s.DataSets {
+		ds := DataSetStatus{Number: int(d.Number), Name: d.Name(), Status: "REUSABLE", Current: d.Range.Contains(end)}
+		if ds.Current || d.Range.Start < bounds.Durable {
+			ds.Range = d.Range.Intersect(rba.Range{End: bounds.Durable})
+		}
+		switch {
+		case ds.Current, !ds.Range.Empty() && !s.Reusable(d):
+			ds.Status = "NOT REUSABLE"
+		case ds.Range.Empty() && d.Written == 0:
+			ds.Status = "NEW"
+		}
+		if !ds.Range.Empty() {
+			ds.FirstTime, ds.LastTime = blockTime(src, ds.Range.Start), blockTime(src, ds.Range.End-format.BlockBytes)
+		}
+		m.DataSets = append(m.DataSets, ds)
+	}
+	slices.SortFunc(m.DataSets, func(a, b DataSetStatus) int { return cmp.Compare(a.Number, b.Number) })
+	return m
+}
+
+func blockTime(src *scan.Source, at rba.RBA) time.Time {
+	h, err := src.BlockHeader(context.Background(), at)
+	if err != nil {
+		return time.Time{}
+	}
+	return h.LRSN.Time()
+}

@@ -1,0 +1,5 @@
+//go:build !race
+
+package logmgr_test
+
+const raceEnabled = false

@@ -1,0 +1,111 @@
+package logmgr
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/restart"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// RecordBytesMax is the size of the largest record.
+const RecordBytesMax = format.RecordBytesMax
+
+// Options configure [Open]. A zero field means: as stored in the log, else the default.
+type Options struct {
+	// MirrorDir turns dual logging on: a second copy of the log is kept there, best on another disk. Given
+	// for a log that has none, it is filled before Open returns.
+	MirrorDir string
+
+	// DataSets is the number of files in the ring: 2 to 310, 6 by default.
+	DataSets int
+	// DataSetSize is the size of each: a multiple of 4 KiB from 64 KiB to 4 GiB, 64 MiB by default. It is
+	// fixed at creation.
+	DataSetSize int64
+	// RBABytes is the width of an RBA: 6 or 8, 8 by default.
+	RBABytes int
+	// StartRBA is where a new log starts, rounded down to a block. It means nothing to a log that exists.
+	StartRBA rba.RBA
+
+	// FailWhenFull makes an append that finds the ring full return [ErrFull] instead of waiting.
+	FailWhenFull bool
+	// MustExist makes Open return [ErrNoLog] instead of creating a log.
+	MustExist bool
+	// MustCreate makes Open return [ErrExists] instead of opening a log that exists.
+	MustCreate bool
+
+	// Logger gets the log's numbered messages; nil discards them. Its handler must not call the log.
+	Logger *slog.Logger
+	// FS is the file system; nil means the operating system's.
+	FS vfs.FS
+}
+
+const (
+	defaultDataSets    = 6
+	defaultDataSetSize = 64 << 20
+)
+
+func badOption[T int | int64 | rba.RBA | bool](name string, value T, want string) error {
+	return fmt.Errorf("logmgr: option %s is %v; want %s", name, value, want)
+}
+
+func (o *Options) shape() (*restart.Shape, error) {
+	sh := &restart.Shape{
+		DataSets:     cmp.Or(o.DataSets, defaultDataSets),
+		DataSetBytes: cmp.Or(o.DataSetSize, defaultDataSetSize),
+		Width:        rba.Width(cmp.Or(o.RBABytes, int(rba.Width8))),
+		Start:        format.Floor(o.StartRBA),
+	}
+	switch {
+	case sh.DataSets < bsds.DataSetsMin || sh.DataSets > bsds.DataSetsMax:
+		return nil, badOption("DataSets", o.DataSets, "2 to 310")
+	case sh.DataSetBytes < bsds.DataSetBytesMin || sh.DataSetBytes > bsds.DataSetBytesMax || sh.DataSetBytes%format.BlockBytes != 0:
+		return nil, badOption("DataSetSize", o.DataSetSize, "a multiple of 4 KiB from 64 KiB to 4 GiB")
+	case o.RBABytes != 0 && o.RBABytes != 6 && o.RBABytes != 8:
+		return nil, badOption("RBABytes", o.RBABytes, "6 or 8")
+	case o.StartRBA >= sh.Width.Stop():
+		return nil, badOption("StartRBA", o.StartRBA, "less than "+sh.Width.Stop().String())
+	case o.MustExist && o.MustCreate:
+		return nil, badOption("MustCreate", true, "false, since MustExist is set")
+	}
+	return sh, nil
+}
+
+// accept checks the options against a log that exists.
+func (o *Options) accept(s *bsds.State) error {
+	stored := func(value int64) string { return fmt.Sprintf("0 or %d, which the log has", value) }
+	switch {
+	case o.MustCreate:
+		return fmt.Errorf("%w in %s", fault.ErrExists, s.Owner)
+	case o.DataSets != 0 && o.DataSets != len(s.DataSets):
+		return badOption("DataSets", o.DataSets, stored(int64(len(s.DataSets))))
+	case o.DataSetSize != 0 && o.DataSetSize != s.DataSetBytes:
+		return badOption("DataSetSize", o.DataSetSize, stored(s.DataSetBytes))
+	case o.RBABytes != 0 && o.RBABytes != int(s.Width):
+		return badOption("RBABytes", o.RBABytes, stored(int64(s.Width)))
+	}
+	return nil
+}
+
+func (o *Options) config(dir string) (restart.Config, error) {
+	shape, err := o.shape()
+	if o.MustExist {
+		shape = nil
+	}
+	return restart.Config{
+		FS: fileSystem(o.FS), Events: event.Log{Logger: o.Logger}, Dir: dir, Mirror: o.MirrorDir, New: shape, Accept: o.accept,
+	}, err
+}
+
+func fileSystem(fsys vfs.FS) vfs.FS {
+	if fsys == nil {
+		return vfs.OS{}
+	}
+	return fsys
+}

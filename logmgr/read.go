@@ -1,0 +1,136 @@
+package logmgr
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/scan"
+	"example.com/reclog/rba"
+)
+
+// Read returns the record at this RBA, forcing it first if need be. The caller owns its Data.
+func (l *Log) Read(ctx context.Context, at rba.RBA) (Record, error) {
+	p := l.writer.Position()
+	if at >= p.Forced && p.Err == nil {
+		p.Err = l.Force(ctx, at)
+		p.Durable = l.writer.Position().Durable
+	}
+	from, err := start(l.state(), max(at, 1))
+	if err = cmp.Or(p.Err, ctx.Err(), err); err != nil {
+		return Record{}, err
+	}
+	c := l.cursors.Get().(*scan.Cursor)
+	defer l.cursors.Put(c)
+	c.Reset(l.source, from, p.Durable)
+	if ok, err := c.Find(ctx, at); err != nil {
+		return Record{}, l.explain(err)
+	} else if !ok {
+		return Record{}, fmt.Errorf("%w starts at RBA %v", ErrNoRecord, at)
+	}
+	data, err := c.Take(ctx)
+	if err != nil {
+		return Record{}, l.explain(err)
+	}
+	return current(c, data), nil
+}
+
+// explain puts a read that Close cut short down to that, and not to the disk.
+func (l *Log) explain(err error) error { return cmp.Or(l.writer.Position().Err, err) }
+
+// Records yields the plain records that are durable when the loop starts, beginning with the first at or after
+// from; 0 means the oldest. The caller owns their Data. An error ends the loop.
+func (l *Log) Records(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
+	return l.records(ctx, from, taking, false)
+}
+
+// Scan is [Log.Records] without allocation: a record's Data is valid only until the loop goes round.
+func (l *Log) Scan(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
+	return l.records(ctx, from, borrowing, false)
+}
+
+// Follow is [Log.Records] without an end: it waits for more records to become durable, until ctx ends or the log
+// is closed, which it yields as an error.
+func (l *Log) Follow(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
+	return l.records(ctx, from, taking, true)
+}
+
+func (l *Log) records(ctx context.Context, from rba.RBA, own ownership, follow bool) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		p := l.writer.Position()
+		from, err := start(l.state(), from)
+		err = cmp.Or(p.Err, ctx.Err(), err)
+		c := l.cursors.Get().(*scan.Cursor)
+		defer l.cursors.Put(c)
+		c.Reset(l.source, from, p.Durable)
+		for more := true; err == nil; {
+			if more, err = walk(ctx, c, own, true, yield); err != nil {
+				err = l.explain(err)
+			} else if !more || !follow {
+				return
+			} else if err = l.writer.AwaitDurable(ctx, c.Limit); err == nil {
+				c.Limit = l.writer.Position().Durable
+			}
+		}
+		yield(Record{}, err)
+	}
+}
+
+// start returns where to begin reading the plain records from this RBA.
+func start(s *bsds.State, from rba.RBA) (rba.RBA, error) {
+	first := s.First()
+	if from != 0 && from < first {
+		return 0, fmt.Errorf("%w: RBA %v is before the log's first, %v", ErrReleased, from, first)
+	}
+	return max(from, first, s.Mark), nil
+}
+
+type ownership bool
+
+const (
+	borrowing ownership = false
+	taking    ownership = true
+)
+
+// walk yields records up to the cursor's limit, and reports whether the loop wants more.
+func walk(ctx context.Context, c *scan.Cursor, own ownership, plainOnly bool, yield func(Record, error) bool) (bool, error) {
+	for {
+		ok, err := c.Next(ctx)
+		if !ok {
+			return true, err
+		}
+		if plainOnly && c.Type != format.Plain {
+			continue
+		}
+		var data []byte
+		if own == taking {
+			data, err = c.Take(ctx)
+		} else {
+			data, err = c.Borrow(ctx)
+		}
+		if err != nil {
+			return true, err
+		}
+		if !yield(current(c, data), nil) {
+			return false, nil
+		}
+	}
+}
+
+// FindLRSN returns the RBA of the first durable, unreleased record whose LRSN is at least this one, or
+// [ErrNoRecord]. With [rba.LRSNAt] it finds a place by time.
+func (l *Log) FindLRSN(ctx context.Context, lrsn rba.LRSN) (rba.RBA, error) {
+	p := l.writer.Position()
+	if p.Err != nil {
+		return 0, p.Err
+	}
+	from, _ := start(l.state(), 0)
+	at, err := l.source.FindLRSN(ctx, rba.Range{Start: from, End: p.Durable}, lrsn)
+	if err != nil {
+		return 0, l.explain(err)
+	}
+	return at, nil
+}
