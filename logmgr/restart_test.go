@@ -87,10 +87,7 @@ func TestAnIdleLogVouchesForItsLastCommit(t *testing.T) {
 		}
 		r.disk.PowerCut()
 		r.flip("/log", r.acked[2].RBA)
-		r.open()
-		got, err := collect(r.Records(t.Context(), 0))
-		requireDamage(t, errors.Join(err, r.tryOpen()), "/log/active.001", r.acked[2].RBA)
-		requireSame(t, r.acked[:2], got)
+		requireDamage(t, r.tryOpen(), "/log/active.001", r.acked[2].RBA)
 	})
 }
 

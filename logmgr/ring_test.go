@@ -3,7 +3,9 @@ package logmgr_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -173,27 +175,24 @@ func TestReadersKeepTheirBytesAndKnowWhenTheyAreOvertaken(t *testing.T) {
 }
 
 func TestTheFirstLapIsWrittenThroughAheadOfTheLogAndNeverOverIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, func(o *logmgr.Options) { o.DataSetSize = 1 << 20 })
-		zeroings := 0
-		r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
-			if op.Kind == crashfs.Write && op.Bytes > block { // so slow that the log catches it up
-				zeroings++
-				time.Sleep(time.Millisecond)
-			}
-			return crashfs.Fault{}
-		})
-		for range 3 {
-			for range 150 {
-				r.write(1, 10)
-				synctest.Wait()
-			}
-			r.disk.Kill()
-			r.open()
+	r := newRig(t, func(o *logmgr.Options) { o.DataSetSize = 1 << 20 })
+	var zeroings atomic.Int32
+	r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		if op.Kind == crashfs.Write && op.Bytes > block { // so slow that the log catches it up
+			zeroings.Add(1)
+			time.Sleep(5 * time.Millisecond)
+		} else if op.Kind == crashfs.Write {
+			runtime.Gosched()
 		}
-		assert.Positive(t, zeroings)
-		r.requireAcked()
+		return crashfs.Fault{}
 	})
+	for range 6 {
+		r.write(150, 10)
+		r.disk.Kill()
+		r.open()
+	}
+	assert.Positive(t, zeroings.Load())
+	r.requireAcked()
 }
 
 func TestTheLogStopsShortOfTheEndOfItsRange(t *testing.T) {

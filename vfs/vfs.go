@@ -93,14 +93,15 @@ func aligned(size, alignment int) []byte {
 func MkdirAll(fsys FS, path string) error {
 	path = filepath.Clean(path)
 	parent := filepath.Dir(path)
-	err := fsys.Mkdir(path)
-	if errors.Is(err, fs.ErrNotExist) && parent != path {
-		if err = MkdirAll(fsys, parent); err == nil {
-			err = fsys.Mkdir(path)
+	if _, err := fsys.Resolve(path); err != nil {
+		if parent != path {
+			if err := MkdirAll(fsys, parent); err != nil {
+				return err
+			}
 		}
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+		if err := fsys.Mkdir(path); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
 	}
 	// A process that was killed may have made the directory and not synced its parent. One that we may not
 	// read is not of our making.

@@ -162,26 +162,21 @@ func (d *Directory) Clear(fsys vfs.FS) error {
 	return nil
 }
 
-// Provide makes sure, durably, that the file at path exists and has size bytes reserved.
-func Provide(fsys vfs.FS, path string, size int64) error {
-	f, err := fsys.Open(path, vfs.Write|vfs.Create)
-	if err != nil {
-		return err
-	}
-	if err = f.Allocate(size); err == nil {
-		err = f.Sync()
-	}
-	return cmp.Or(err, f.Close())
-}
-
-// prepare makes the slot files exist, and what a killed process left in them durable.
-func (d *Directory) prepare(fsys vfs.FS) error {
-	for _, name := range slotNames {
-		if err := Provide(fsys, filepath.Join(d.Path, name), slotBytes); err != nil {
-			return err
+// Provide makes sure, durably, that each of these files in dir exists and has size bytes reserved. It syncs
+// none until it has made all, so that one commit of the file system's journal serves them.
+func Provide(fsys vfs.FS, dir string, size int64, names ...string) error {
+	for _, step := range []func(vfs.File) error{func(f vfs.File) error { return f.Allocate(size) }, vfs.File.Sync} {
+		for _, name := range names {
+			f, err := fsys.Open(filepath.Join(dir, name), vfs.Write|vfs.Create)
+			if err != nil {
+				return err
+			}
+			if err := cmp.Or(step(f), f.Close()); err != nil {
+				return err
+			}
 		}
 	}
-	return fsys.SyncDir(d.Path)
+	return fsys.SyncDir(dir)
 }
 
 // write puts s in both slots. The worse slot goes first, so that a crash never tears the only good one.
@@ -210,11 +205,16 @@ func (d *Directory) write(fsys vfs.FS, s *State, c Copy) error {
 	return nil
 }
 
-// checkOwned fails if the directory has come to hold another log than the one that was last seen in it.
-func (d *Directory) checkOwned(fsys vfs.FS) error {
-	now, _, err := readSlot(fsys, filepath.Join(d.Path, slotNames[0]))
-	if err == nil && d.State != nil && now.ID != d.State.ID {
-		return fmt.Errorf("%s now holds another log", d.Path)
+// recheck looks at the second slot before an update. It fails if the directory has come to hold another log,
+// and has that slot written first if its last write was lost.
+func (d *Directory) recheck(fsys vfs.FS) error {
+	d.slots[1].sequence = 0
+	now, _, err := readSlot(fsys, filepath.Join(d.Path, slotNames[1]))
+	if err == nil {
+		if d.State != nil && now.ID != d.State.ID {
+			return fmt.Errorf("%s now holds another log", d.Path)
+		}
+		d.slots[1].sequence = now.Sequence
 	}
 	return nil
 }

@@ -129,11 +129,11 @@ func (st *Store) mirrorGoesFirst() bool {
 func (st *Store) write(s *State, c Copy) error {
 	d := st.dirs[c]
 	if st.prepared[c] {
-		if err := d.checkOwned(st.fs); err != nil {
+		if err := d.recheck(st.fs); err != nil {
 			return err
 		}
-	} else if err := d.prepare(st.fs); err != nil {
-		return err
+	} else if err := Provide(st.fs, d.Path, slotBytes, slotNames[:]...); err != nil {
+		return err // this also syncs what a killed process left in the slots
 	}
 	st.prepared[c] = true
 	return d.write(st.fs, s, c)

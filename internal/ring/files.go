@@ -62,12 +62,11 @@ func (f *Files) Get(c bsds.Copy, d bsds.DataSet, mode vfs.Mode) (vfs.File, error
 
 // Provide makes sure, durably, that copy c of each data set exists and has its full size.
 func (f *Files) Provide(c bsds.Copy, size int64, dataSets ...bsds.DataSet) error {
-	for _, d := range dataSets {
-		if err := bsds.Provide(f.fs, f.Path(c, d), size); err != nil {
-			return err
-		}
+	names := make([]string, len(dataSets))
+	for i, d := range dataSets {
+		names[i] = d.Name()
 	}
-	return f.fs.SyncDir(f.paths[c])
+	return bsds.Provide(f.fs, f.paths[c], size, names...)
 }
 
 // ensure is Provide for a data set that is most likely whole already.
