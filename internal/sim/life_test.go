@@ -1,0 +1,255 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"runtime/debug"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// A life is one process's use of the log.
+type life struct {
+	*run
+	number   int
+	ctx      context.Context
+	fs       vfs.FS
+	saboteur *saboteur
+	log      *logmgr.Log
+}
+
+// live gives each life a bubble of its own. That proves that no goroutine outlives the log, and sets the
+// clock back.
+func (r *run) live(t *testing.T, number int, script func(*life) error) (err error) {
+	t.Helper()
+	rescue := func() {
+		if p := recover(); p != nil {
+			err = errors.Join(err, broken("%v\n%s", p, debug.Stack()))
+		}
+	}
+	defer rescue()
+	synctest.Test(t, func(*testing.T) {
+		defer rescue()
+		r.note("life %d", number)
+		l := &life{run: r, number: number, ctx: context.Background(), fs: r.disk.FS()}
+		l.saboteur = &saboteur{run: r, rand: rand.New(rand.NewPCG(r.rand.Uint64(), 0)), strays: map[string]stray{}}
+		r.disk.SetHook(l.saboteur.hook)
+		err = script(l)
+	})
+	return err
+}
+
+func (l *life) crashed() bool { return l.disk.FS() != l.fs }
+
+// troubled is a life of random work, in which anything may go wrong.
+func (l *life) troubled() error {
+	switch step := 1 + l.rand.IntN(pick(l.rand, 15, 40, 100)); {
+	case l.number == l.cut.life:
+		l.disk.PowerCutAt(l.cut.step)
+	case l.rand.IntN(4) == 0: // the bootstrap data set is small, and would seldom be torn twice running
+		l.saboteur.slotCut = 1 + l.rand.IntN(pick(l.rand, 2, 12))
+		l.note("a power cut is due at slot write %d", l.saboteur.slotCut)
+	case l.rand.IntN(3) > 0 && (l.created || step > 25 || l.rand.IntN(3) == 0):
+		l.note("a crash is due at step %d", step)
+		pick(l.rand, l.disk.PowerCutAt, l.disk.PowerCutAt, l.disk.KillAt)(step)
+	}
+	if l.trouble.full && !l.created {
+		l.disk.SetCapacity(pick(l.rand, -1, l.rand.Int64N(1<<20)))
+	}
+
+	err := l.open()
+	for n := l.rand.IntN(16); n > 0 && err == nil; n-- {
+		err = l.operate()
+	}
+	ending := pick(l.rand, "close", "close", "kill", "power cut", "power cut")
+	if err == nil && ending == "close" {
+		err = l.close()
+	}
+	crashed := l.crashed()
+	l.cutCame = l.cutCame || crashed && l.number == l.cut.life
+	l.note("%s, crashed %t: %v", ending, crashed, err)
+	switch {
+	case crashed:
+	case ending == "kill":
+		l.disk.Kill()
+	case ending == "power cut":
+		l.disk.PowerCut()
+	}
+	l.abandon()
+	l.disk.PowerCutAt(0)
+	if l.rand.IntN(4) == 0 {
+		l.note("power cut")
+		l.disk.PowerCut()
+	}
+	if l.trouble.decay != nil && l.saboteur.log != nil {
+		if err := l.trouble.decay(l.saboteur); err != nil {
+			return err
+		}
+	}
+	if from := l.saboteur.unprovenDamage(); from != noRBA {
+		l.note("the log may end at %v", from)
+		l.plain.forgive(from)
+	}
+	return l.judge(err, crashed)
+}
+
+// judge returns err unless the life's troubles excuse it.
+func (l *life) judge(err error, crashed bool) error {
+	switch {
+	case err == nil || errors.Is(err, errBroken):
+		return err
+	case crashed || l.saboteur.explains(err):
+		return nil
+	case l.saboteur.reported(err):
+		return errReported
+	case errors.Is(err, logmgr.ErrNoLog) && l.created:
+		return fmt.Errorf("%w the log: %w", errLost, err)
+	}
+	return err
+}
+
+// calm is a life on a sound disk. The log must open unaided, take work, and get back to two sound copies.
+func (l *life) calm() error {
+	defer l.abandon()
+	l.saboteur.calm = true
+	if !l.created {
+		l.disk.SetCapacity(-1)
+	}
+	steps := []func() error{l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.heal, l.close}
+	return l.judge(inTurn(steps...), false)
+}
+
+func (l *life) heal() error {
+	if l.damaged && l.victim != "" {
+		report, err := l.log.Repair(l.ctx)
+		if err == nil && len(report.Lost) > 0 {
+			err = report.Lost[0]
+		}
+		return err
+	}
+	retired := func() bool {
+		return slices.ContainsFunc(l.log.Map().Copies, func(c logmgr.CopyStatus) bool { return c.Retired })
+	}
+	if !retired() {
+		return nil
+	}
+	time.Sleep(time.Second) // wake as the rebuild starts, and write beside it
+	if err := l.crowd(); err != nil {
+		return err
+	}
+	if time.Sleep(time.Minute); retired() {
+		return broken("a retired copy was not rebuilt")
+	}
+	return nil
+}
+
+// onOneCopy proves that the victim is a whole copy again, by emptying the other's data sets.
+func (l *life) onOneCopy() error {
+	defer l.abandon()
+	l.saboteur.calm, l.damaged = true, false
+	l.disk.SetCapacity(-1)
+	other := map[string]string{logDir: mirrorDir, mirrorDir: logDir}[l.victim]
+	for n := range l.options.DataSets {
+		if err := l.disk.Truncate(path.Join(other, fmt.Sprintf("active.%03d", n+1)), 0); err != nil {
+			return err
+		}
+	}
+	return l.open()
+}
+
+func inTurn(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restartChecks compare a log that has just been opened with the models, and settle what was in doubt.
+var restartChecks = []func(*life) error{(*life).checkRetention, (*life).checkRecords}
+
+func (l *life) open() (err error) {
+	options := l.options
+	if options.FS = l.fs; l.created {
+		options = logmgr.Options{FS: l.fs, MustExist: true, FailWhenFull: options.FailWhenFull, Logger: options.Logger}
+	}
+	if l.log, err = logmgr.Open(logDir, options); err != nil {
+		return fmt.Errorf("open: %w", err)
+	}
+	l.note("opened: %+v", l.log.Bounds())
+	if !l.created {
+		l.created, l.plain.retention.released = true, l.log.Map().Released
+	}
+	if l.trouble.full && !l.saboteur.calm {
+		l.disk.SetCapacity(0)
+	}
+	for _, check := range restartChecks {
+		if err := check(l); err != nil {
+			return fmt.Errorf("after restart: %w", err)
+		}
+	}
+	l.saboteur.watch(l.log)
+	return nil
+}
+
+func (l *life) checkRetention() error {
+	found := retention{l.log.Map().Released, map[string]rba.RBA{}}
+	for _, h := range l.log.Holds() {
+		found.holds[h.Name] = h.RBA
+	}
+	return l.plain.restartedWith(found)
+}
+
+func (l *life) checkRecords() error {
+	got, err := collect(l.log.Records(l.ctx, 0))
+	if err != nil {
+		_, wrong := l.plain.shown(l.plain.retention.first(), got)
+		return errors.Join(err, wrong)
+	}
+	return l.plain.restarted(got)
+}
+
+var weightedOperations = func() (all []operation) {
+	for _, op := range operations {
+		all = append(all, slices.Repeat([]operation{op}, op.weight)...)
+	}
+	return all
+}()
+
+func (l *life) operate() error {
+	op := pick(l.rand, weightedOperations...)
+	l.note("%s", op.name)
+	if err := op.do(l); err != nil {
+		return fmt.Errorf("%s: %w", op.name, err)
+	}
+	return nil
+}
+
+func (l *life) close() error {
+	if err := l.log.Close(); err != nil {
+		return fmt.Errorf("close: %w", err)
+	}
+	l.plain.acknowledged(l.plain.last())
+	l.saboteur.proven()
+	if n := l.disk.Stats().OpenFiles; n > 0 {
+		return broken("Close left %d files open", n)
+	}
+	return nil
+}
+
+// abandon ends the goroutines of a log that may have crashed, failed or been closed.
+func (l *life) abandon() {
+	if l.log != nil {
+		_ = l.log.Close()
+	}
+}

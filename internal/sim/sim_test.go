@@ -1,0 +1,97 @@
+package sim
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/reclog/vfs/crashfs"
+)
+
+var (
+	schedules = flag.Uint64("schedules", 5000, "how many random schedules to run")
+	from      = flag.Uint64("from", 1, "the first seed")
+	only      = flag.Uint64("seed", 0, "run only this seed, and tell its story")
+)
+
+func TestMain(m *testing.M) {
+	// On one thread goroutines take turns much the same way each time, so a seed that failed fails again.
+	runtime.GOMAXPROCS(1)
+	m.Run()
+}
+
+func seeds(count uint64) (first, end uint64) {
+	if *only != 0 {
+		return *only, *only + 1
+	}
+	if testing.Short() {
+		count = (count + 9) / 10
+	}
+	return *from, *from + count
+}
+
+// check plays a schedule, and tells its story if it fails or is the only one.
+func check(t *testing.T, s schedule) *run {
+	t.Helper()
+	r := newRun(s)
+	if *only != 0 {
+		r.tellMessages()
+	}
+	if err := r.play(t); err != nil {
+		t.Fatalf("seed %d: %v\nagain: go test ./internal/sim -run '%s' -seed %d -count 20\n%s", s.seed, err, t.Name(), s.seed, r)
+	}
+	if *only != 0 {
+		t.Log(r)
+	}
+	return r
+}
+
+func TestRandomSchedulesKeepThePromises(t *testing.T) {
+	first, end := seeds(*schedules)
+	for seed := first; seed < end; seed++ {
+		check(t, schedule{seed: seed})
+		if done := seed - first + 1; done%100_000 == 0 {
+			t.Logf("%d schedules", done)
+		}
+	}
+}
+
+// The first life creates the log, and the second restarts it from whatever the first left.
+func TestAPowerCutAtEveryStepKeepsThePromises(t *testing.T) {
+	for life := 1; life <= 2; life++ {
+		t.Run(fmt.Sprint("life", life), func(t *testing.T) {
+			first, end := seeds(*schedules / 400)
+			for seed := first; seed < end; seed++ {
+				step := 1
+				for check(t, schedule{seed: seed, cut: cut{life, step}}).cutCame {
+					step++
+				}
+			}
+		})
+	}
+}
+
+// A simulation that cannot fail proves nothing.
+func TestADiskThatIgnoresSyncsIsCaught(t *testing.T) {
+	for name, ignored := range map[string]func(crashfs.Op) bool{
+		"durable writes":  writesDataSet,
+		"directory syncs": func(op crashfs.Op) bool { return op.Kind == crashfs.SyncDir },
+	} {
+		t.Run(name, func(t *testing.T) {
+			lying := trouble{name: name + " ignored", fault: func(_ *saboteur, op crashfs.Op) crashfs.Fault {
+				return crashfs.Fault{IgnoreSync: ignored(op)}
+			}}
+			caught := 0
+			for seed := range uint64(100) {
+				if errors.Is(newRun(schedule{seed: seed, trouble: &lying}).play(t), errLost) {
+					caught++
+				}
+			}
+			require.GreaterOrEqual(t, caught, 3)
+		})
+	}
+}
