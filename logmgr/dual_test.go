@@ -1,8 +1,11 @@
 package logmgr_test
 
 import (
+	"errors"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -240,4 +243,64 @@ func TestRepairMendsEachCopyFromTheOther(t *testing.T) {
 	require.Equal(t, logmgr.RepairReport{BlocksRepaired: 3}, r.repair(logmgr.RepairOptions{}))
 	r.open()
 	r.requireDual()
+}
+
+func TestACopyThatWasGivenUpForLostCannotComeBack(t *testing.T) {
+	r := newRig(t, dual)
+	r.inject(crashfs.Write, "/mirror", crashfs.Fault{Err: crashfs.ErrIO, Lost: true})
+	r.write(3, 100)
+	r.close()
+	r.disk.SetHook(nil)
+	require.NoError(t, errors.Join(r.disk.Copy("/log", "/away"), r.disk.RemoveAll("/log")))
+	r.repair(logmgr.RepairOptions{MirrorDir: "/mirror"})
+	r.open()
+	r.write(1, 200)
+	r.close()
+	require.NoError(t, r.disk.Copy("/away", "/log"))
+	mirror, err := r.disk.ReadFile("/mirror/active.001")
+	require.NoError(t, err)
+
+	r.acked = r.acked[:3] // it goes on alone, as it was doing, and leaves the other history be
+	r.open()
+	r.requireAcked()
+	_, err = r.Repair(t.Context())
+	require.ErrorContains(t, err, "/mirror is the mirror of")
+	after, err := r.disk.ReadFile("/mirror/active.001")
+	require.NoError(t, err)
+	require.Equal(t, mirror, after)
+}
+
+func TestCloseDuringARepairGivesUpBothDirectories(t *testing.T) {
+	for range 50 {
+		r := newRig(t, dual)
+		r.inject(crashfs.Write, "/mirror", ioError)
+		r.write(20, 100)
+		r.disk.SetHook(nil)
+		var wg sync.WaitGroup
+		log := r.Log
+		wg.Go(func() { _, _ = log.Repair(t.Context()) })
+		runtime.Gosched()
+		r.close()
+		wg.Wait()
+		require.Zero(t, r.disk.Stats().OpenFiles)
+		r.open()
+		r.requireAcked()
+	}
+}
+
+func TestAShortageOfDescriptorsRetiresNothing(t *testing.T) {
+	r := newRig(t, dual)
+	r.write(1, 100)
+	until := time.Now().Add(50 * time.Millisecond)
+	r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		if (op.Kind == crashfs.Open || op.Kind == crashfs.ReadDir) && time.Now().Before(until) {
+			return crashfs.Fault{Err: syscall.EMFILE}
+		}
+		return crashfs.Fault{}
+	})
+	require.NoError(t, r.Checkpoint(t.Context()))
+	r.releaseAll()
+	r.write(40, 100)
+	r.requireDual()
+	require.NotContains(t, r.messages.String(), "RLOG")
 }

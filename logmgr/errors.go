@@ -43,4 +43,4 @@ var (
 //	Range rba.Range // the blocks affected; empty if the file is not a stretch of the log
 //	Cause string
 //	Lost  bool      // no copy is sound
-type DamageError = fault.Damage
+type DamageError = fault.DamageError

@@ -32,11 +32,14 @@ func (l *Log) Bounds() Bounds {
 // the log is an error, and one before an earlier release changes nothing.
 func (l *Log) Release(ctx context.Context, before rba.RBA) error {
 	// Without the force, a crash could end the log before its own first record.
-	if err := l.writer.Force(ctx, before); err != nil || before <= l.state().Released {
+	if err := l.writer.Force(ctx, before); err != nil {
 		return err
 	}
 	next := l.nextPlain(ctx, max(before, l.state().Unreleased))
 	return l.writer.Update(func(s *bsds.State) error {
+		if before <= s.Released && next <= s.Unreleased {
+			return bsds.ErrUnchanged
+		}
 		s.Released, s.Unreleased = max(s.Released, before), max(s.Unreleased, next)
 		return nil
 	})

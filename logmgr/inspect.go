@@ -68,13 +68,14 @@ func (in *Inspector) All(ctx context.Context, from rba.RBA) iter.Seq2[Record, er
 	return func(yield func(Record, error) bool) {
 		var c scan.Cursor
 		c.Reset(in.view.Source, max(from, in.view.Source.Extent().Start), in.end.RBA)
-		for {
+		for reported := (rba.Range{}); ; {
 			_, err := walk(ctx, &c, borrowing, false, yield)
 			damage, ok := errors.AsType[*DamageError](err)
-			if err == nil || !yield(Record{}, err) || !ok {
+			if again := ok && damage.Range == reported; err == nil || !again && !yield(Record{}, err) || !ok {
 				return
 			}
-			c.Seek(damage.Range.End)
+			reported = damage.Range
+			c.PassDamage(damage)
 		}
 	}
 }

@@ -54,6 +54,10 @@ func open(cfg restart.Config, opts Options) (l *Log, buildCopy bool, err error) 
 	l.source.Writer = l.writer
 	l.cursors.New = func() any { return new(scan.Cursor) }
 	l.batches.New = func() any { return new([]ring.Entry) }
+	// What a crash left of an unfinished record holds nothing back.
+	if err := l.Release(context.Background(), 0); err != nil {
+		return nil, false, errors.Join(err, l.Close())
+	}
 	return l, buildCopy, nil
 }
 

@@ -180,7 +180,7 @@ func TestEveryWaiterReturnsWhenFailureCancellationAndCloseRace(t *testing.T) {
 				synctest.Wait()
 			}
 			cancel()
-			synctest.Wait()
+			time.Sleep(time.Second)
 			wg.Go(func() { assert.ErrorIs(t, r.Close(), outcome) })
 			synctest.Wait()
 			resume(outcome)

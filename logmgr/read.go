@@ -3,6 +3,7 @@ package logmgr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 
@@ -66,8 +67,14 @@ func (l *Log) records(ctx context.Context, from rba.RBA, own ownership, follow b
 		c := l.cursors.Get().(*scan.Cursor)
 		defer l.cursors.Put(c)
 		c.Reset(l.source, from, p.Durable)
-		for more := true; err == nil; {
-			if more, err = walk(ctx, c, own, true, yield); err != nil {
+		for err == nil {
+			var more bool
+			if more, err = walk(ctx, c, own, true, yield); errors.Is(err, scan.ErrOvertaken) {
+				// If nothing after the last record yielded is released, the ring took only what we would pass over.
+				if from, err = start(l.state(), max(c.After, 1)); err == nil {
+					c.Seek(from)
+				}
+			} else if err != nil {
 				err = l.explain(err)
 			} else if !more || !follow {
 				return
@@ -114,6 +121,7 @@ func walk(ctx context.Context, c *scan.Cursor, own ownership, plainOnly bool, yi
 		if err != nil {
 			return true, err
 		}
+		c.After = c.RBA + 1
 		if !yield(current(c, data), nil) {
 			return false, nil
 		}

@@ -79,7 +79,7 @@ func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 			return report, fmt.Errorf("logmgr: %w", err)
 		}
 		if err := l.ring.Rebuild(ctx); err != nil {
-			return report, fmt.Errorf("logmgr: rebuild %s: %w", dir, err)
+			return report, l.explain(fmt.Errorf("logmgr: rebuild %s: %w", dir, err))
 		}
 		report.Actions = append(report.Actions, "rebuilt the copy in "+dir)
 	}

@@ -1,8 +1,9 @@
 package logmgr_test
 
 import (
+	"encoding/binary"
 	"errors"
-	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -340,7 +341,7 @@ func TestDeletionUnderARunningLogIsNoticed(t *testing.T) {
 			synctest.Wait()
 			_, err := r.Write(t.Context(), nil)
 			require.ErrorIs(t, err, logmgr.ErrFailed)
-			require.True(t, strings.Contains(r.messages.String(), "RLOG005A"))
+			require.Contains(t, r.messages.String(), "RLOG005A")
 		})
 	}
 }
@@ -359,4 +360,83 @@ func TestInspectingChangesNothing(t *testing.T) {
 		requireDamage(t, found[0], "/log/active.001", r.acked[1].RBA)
 	}
 	require.Equal(t, before, r.disk.Stats().Writes)
+}
+
+func TestADataSetReplacedUnderARunningLogIsNoticed(t *testing.T) {
+	r := newRig(t)
+	r.write(1, 10)
+	require.NoError(t, errors.Join(r.disk.Copy("/log/active.001", "/twin"), r.disk.Copy("/twin", "/log/active.001")))
+	require.ErrorIs(t, r.Close(), vfs.ErrReplaced)
+}
+
+func TestAVoidRecordNeitherPinsTheRingNorOvertakesAReader(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, failWhenFull)
+		long := noise(1, 180<<10)
+		r.tear(44, long)
+		r.open()
+		r.writeData(long)
+		r.releaseAll()
+
+		first := r.write(1, 10)
+		r.tear(44, long)
+		r.open()
+		r.write(1, 10)
+		var got []logmgr.Record
+		for rec, err := range r.Records(t.Context(), 0) {
+			require.NoError(t, err)
+			got = append(got, rec)
+			require.NoError(t, r.Release(t.Context(), first+1))
+			_, err = r.Write(t.Context(), noise(2, dataSet))
+			require.NoError(t, err)
+		}
+		requireSame(t, r.acked, got)
+	})
+}
+
+func TestALostSlotWriteAndThenAPowerCutLoseNoUpdate(t *testing.T) {
+	for range 30 {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t)
+			r.write(2, 10)
+			r.inject(crashfs.Write, "bsds.2", crashfs.Fault{Lost: true})
+			r.releaseAll()
+			r.inject(crashfs.Write, "bsds", ioError) // torn
+			require.Error(t, r.Checkpoint(t.Context()))
+			r.disk.SetHook(nil)
+			r.open()
+			r.requireAcked()
+		})
+	}
+}
+
+func TestInspectorsSeeAPrefixAndNoDamageBesideAWriter(t *testing.T) {
+	dir := t.TempDir()
+	log, err := logmgr.Open(dir, logmgr.Options{MirrorDir: t.TempDir(), DataSetSize: dataSet})
+	require.NoError(t, err)
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer log.Close()
+	wg.Go(func() {
+		for i := 0; ; i++ {
+			at, err := log.Write(t.Context(), binary.AppendUvarint(nil, uint64(i)))
+			if err != nil || log.Release(t.Context(), at-min(at, 2*dataSet)) != nil {
+				return
+			}
+		}
+	})
+	for range 100 {
+		in, err := logmgr.Inspect(dir, logmgr.InspectOptions{})
+		require.NoError(t, err)
+		got, err := collect(in.All(t.Context(), 0))
+		require.True(t, err == nil || errors.Is(err, logmgr.ErrReleased), err)
+		for i := 1; i < len(got); i++ {
+			before, _ := binary.Uvarint(got[i-1].Data)
+			require.Equal(t, binary.AppendUvarint(nil, before+1), got[i].Data)
+		}
+		for d, err := range in.Verify(t.Context()) {
+			require.Fail(t, "false damage", "%v %v", d, err)
+		}
+		require.NoError(t, in.Close())
+	}
 }

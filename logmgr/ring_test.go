@@ -203,3 +203,22 @@ func TestTheLogStopsShortOfTheEndOfItsRange(t *testing.T) {
 	r.open()
 	r.requireAcked()
 }
+
+func TestAnAppendThatWaitsForSpaceForcesWhatAConsumerCouldRelease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(o *logmgr.Options) { o.DataSets = 2 })
+		go func() {
+			for rec, err := range r.Follow(t.Context(), 0) {
+				if err == nil {
+					_ = r.Release(t.Context(), rec.RBA+1)
+				}
+			}
+		}()
+		for _, size := range []int{58 << 10, 14 << 10, 56 << 10} {
+			_, err := r.Append(t.Context(), noise(1, size))
+			require.NoError(t, err)
+			synctest.Wait()
+		}
+		r.close()
+	})
+}

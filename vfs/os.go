@@ -70,6 +70,18 @@ func (f *osFile) Size() (int64, error) {
 	return info.Size(), nil
 }
 
+func (f *osFile) CheckInPlace() error {
+	open, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(f.Name())
+	if err == nil && !os.SameFile(open, named) {
+		return f.pathError("stat", ErrReplaced)
+	}
+	return err
+}
+
 // grow extends the file to size, and never shortens it.
 func (f *osFile) grow(size int64) error {
 	if have, err := f.Size(); err != nil || have >= size {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 	"unsafe"
 )
 
@@ -45,6 +46,8 @@ type File interface {
 	Allocate(size int64) error
 	// Size returns the file's length.
 	Size() (int64, error)
+	// CheckInPlace returns an error if the path that the file was opened by no longer leads to it.
+	CheckInPlace() error
 }
 
 // A Mode says how to open a file. Modes combine with |.
@@ -70,6 +73,15 @@ const Alignment = 4096
 
 // ErrLocked means that another writer, in this process or another, has the directory.
 var ErrLocked = errors.New("in use by another writer")
+
+// ErrReplaced means that a file's name has been given to another file.
+var ErrReplaced = errors.New("the file was replaced while it was open")
+
+// IsShortage reports whether err says that the process or the system is short of descriptors or memory. That
+// is no fault of the disk's, and may pass.
+func IsShortage(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM)
+}
 
 // Buffer returns size zero bytes that suit Direct I/O. Where the system has huge pages, a large buffer is
 // put on them: the device then gets one segment instead of hundreds, and a 1 MiB write takes a third less time.

@@ -31,6 +31,7 @@ type Directory struct {
 	slots [2]struct {
 		sequence uint64
 		err      error
+		file     vfs.File // open once the directory has been made ready, so that no update needs a new descriptor
 	}
 }
 
@@ -45,8 +46,17 @@ func ReadDirectory(fsys vfs.FS, path string) *Directory {
 		return d
 	}
 	d.Names = names
+	// A reader that takes no lock can catch the writer in each slot in turn.
+	for tries := 0; d.State == nil && tries < 4; tries++ {
+		d.readSlots(fsys)
+	}
+	return d
+}
+
+func (d *Directory) readSlots(fsys vfs.FS) {
+	d.Err = nil
 	for i, name := range slotNames {
-		s, c, err := readSlot(fsys, filepath.Join(path, name))
+		s, c, err := readSlot(fsys, filepath.Join(d.Path, name))
 		switch d.slots[i].err = err; {
 		case errors.Is(err, errSlotInvalid), errors.Is(err, fs.ErrNotExist):
 		case err != nil:
@@ -57,7 +67,6 @@ func ReadDirectory(fsys vfs.FS, path string) *Directory {
 			}
 		}
 	}
-	return d
 }
 
 func readSlot(fsys vfs.FS, path string) (*State, Copy, error) {
@@ -66,6 +75,10 @@ func readSlot(fsys vfs.FS, path string) (*State, Copy, error) {
 		return nil, NoCopy, err
 	}
 	defer f.Close()
+	return readSlotFrom(f)
+}
+
+func readSlotFrom(f vfs.File) (*State, Copy, error) {
 	b := vfs.Buffer(format.BlockBytes)
 	n, err := f.ReadAt(b, 0)
 	if length := slotLength(b); err == nil && length > len(b) {
@@ -134,11 +147,11 @@ func (d *Directory) Why() string {
 }
 
 // SlotDamage returns the slots that are not valid.
-func (d *Directory) SlotDamage() []*fault.Damage {
-	var found []*fault.Damage
+func (d *Directory) SlotDamage() []*fault.DamageError {
+	var found []*fault.DamageError
 	for i, slot := range d.slots {
 		if slot.err != nil {
-			found = append(found, &fault.Damage{File: filepath.Join(d.Path, slotNames[i]), Cause: slot.err.Error(), Lost: d.State == nil})
+			found = append(found, &fault.DamageError{File: filepath.Join(d.Path, slotNames[i]), Cause: slot.err.Error(), Lost: d.State == nil})
 		}
 	}
 	return found
@@ -179,8 +192,25 @@ func Provide(fsys vfs.FS, dir string, size int64, names ...string) error {
 	return fsys.SyncDir(dir)
 }
 
+// ready comes before each write. The first time it makes the slots exist, and what a killed process left in them
+// durable. After that it checks that they are still in place, and sees whether the second missed its last write.
+func (d *Directory) ready(fsys vfs.FS) error {
+	if second := &d.slots[1]; second.file != nil {
+		second.sequence = 0
+		if now, _, err := readSlotFrom(second.file); err == nil {
+			second.sequence = now.Sequence
+		}
+		return cmp.Or(d.slots[0].file.CheckInPlace(), second.file.CheckInPlace())
+	}
+	err := Provide(fsys, d.Path, slotBytes, slotNames[:]...)
+	for i := 0; i < len(d.slots) && err == nil; i++ {
+		d.slots[i].file, err = fsys.Open(filepath.Join(d.Path, slotNames[i]), vfs.Write|vfs.Direct|vfs.Durable)
+	}
+	return err
+}
+
 // write puts s in both slots. The worse slot goes first, so that a crash never tears the only good one.
-func (d *Directory) write(fsys vfs.FS, s *State, c Copy) error {
+func (d *Directory) write(s *State, c Copy) error {
 	encoded := encodeSlot(s, c)
 	b := vfs.Buffer(wholeBlocks(len(encoded)))
 	copy(b, encoded)
@@ -190,13 +220,7 @@ func (d *Directory) write(fsys vfs.FS, s *State, c Copy) error {
 	}
 	for _, i := range [2]int{first, 1 - first} {
 		d.slots[i].sequence = 0
-		// Opening by name each time notices a directory that was deleted under the log.
-		f, err := fsys.Open(filepath.Join(d.Path, slotNames[i]), vfs.Write|vfs.Direct|vfs.Durable)
-		if err != nil {
-			return err
-		}
-		_, err = f.WriteAt(b, 0)
-		if err := cmp.Or(err, f.Close()); err != nil {
+		if _, err := d.slots[i].file.WriteAt(b, 0); err != nil {
 			return err
 		}
 		d.slots[i].sequence = s.Sequence
@@ -205,16 +229,11 @@ func (d *Directory) write(fsys vfs.FS, s *State, c Copy) error {
 	return nil
 }
 
-// recheck looks at the second slot before an update. It fails if the directory has come to hold another log,
-// and has that slot written first if its last write was lost.
-func (d *Directory) recheck(fsys vfs.FS) error {
-	d.slots[1].sequence = 0
-	now, _, err := readSlot(fsys, filepath.Join(d.Path, slotNames[1]))
-	if err == nil {
-		if d.State != nil && now.ID != d.State.ID {
-			return fmt.Errorf("%s now holds another log", d.Path)
+func (d *Directory) close() {
+	for i := range d.slots {
+		if d.slots[i].file != nil {
+			_ = d.slots[i].file.Close()
+			d.slots[i].file = nil
 		}
-		d.slots[1].sequence = now.Sequence
 	}
-	return nil
 }

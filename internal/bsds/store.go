@@ -33,7 +33,6 @@ type Store struct {
 	mu       sync.Mutex
 	dirs     [Mirror + 1]*Directory
 	locks    [Mirror + 1]io.Closer
-	prepared [Mirror + 1]bool
 	watchers []func()
 }
 
@@ -73,7 +72,7 @@ func (st *Store) Watch(f func()) {
 	st.watchers = append(st.watchers, f)
 }
 
-// ErrUnchanged, returned by an update's change, ends the update with success and no I/O.
+// ErrUnchanged is for an update's change to return. It ends the update with success and no I/O.
 var ErrUnchanged = errors.New("unchanged")
 
 // Update applies change to a clone of the state, and makes the result durable.
@@ -105,9 +104,12 @@ func (st *Store) commit(next *State) error {
 	if len(copies) == 2 && st.mirrorGoesFirst() {
 		copies = []Copy{Mirror, Primary}
 	}
-	for _, c := range copies {
-		if err := st.write(next, c); err != nil {
-			return st.retire(next.Clone(), c, err)
+	// Each copy is made ready before any is written: the state that was read may be only in a page cache.
+	for _, step := range []func(*State, Copy) error{st.ready, st.write} {
+		for _, c := range copies {
+			if err := step(next, c); err != nil {
+				return st.retire(next.Clone(), c, err)
+			}
 		}
 	}
 	st.state.Store(next)
@@ -126,18 +128,9 @@ func (st *Store) mirrorGoesFirst() bool {
 	return p != nil && m != nil && m.Sequence < p.Sequence
 }
 
-func (st *Store) write(s *State, c Copy) error {
-	d := st.dirs[c]
-	if st.prepared[c] {
-		if err := d.recheck(st.fs); err != nil {
-			return err
-		}
-	} else if err := Provide(st.fs, d.Path, slotBytes, slotNames[:]...); err != nil {
-		return err // this also syncs what a killed process left in the slots
-	}
-	st.prepared[c] = true
-	return d.write(st.fs, s, c)
-}
+func (st *Store) ready(_ *State, c Copy) error { return st.dirs[c].ready(st.fs) }
+
+func (st *Store) write(s *State, c Copy) error { return st.dirs[c].write(s, c) }
 
 // Retire takes a copy that failed out of service, durably. If it is the last, the store fails.
 func (st *Store) Retire(c Copy, cause error) error {
@@ -176,6 +169,9 @@ func (st *Store) notify() {
 func (st *Store) Claim(c Copy) error {
 	st.mu.Lock()
 	defer st.mu.Unlock()
+	if err := st.Err(); err != nil {
+		return err
+	}
 	st.unlock(c) // the directory may have been replaced since it was locked
 	lock, err := st.fs.Lock(st.paths[c])
 	if err != nil {
@@ -192,13 +188,19 @@ func (st *Store) Claim(c Copy) error {
 	if err != nil {
 		return errors.Join(err, lock.Close())
 	}
-	st.dirs[c], st.locks[c], st.prepared[c] = d, lock, false
+	st.dirs[c], st.locks[c] = d, lock
+	if err := st.ready(s, c); err != nil {
+		return err
+	}
 	return st.write(s, c)
 }
 
 func (st *Store) unlock(c Copy) {
+	if st.dirs[c] != nil {
+		st.dirs[c].close()
+	}
 	if st.locks[c] != nil {
-		st.locks[c].Close()
+		_ = st.locks[c].Close()
 		st.locks[c] = nil
 	}
 }

@@ -29,7 +29,7 @@ var (
 // A Log sends messages to a logger, if it has one.
 type Log struct{ Logger *slog.Logger }
 
-// Say reports a message. The caller must hold no lock that appending needs.
+// Say reports a message. The caller must not hold the lock of the log buffer.
 func (l Log) Say(m Message, attrs ...slog.Attr) {
 	if l.Logger == nil {
 		return

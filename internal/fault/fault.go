@@ -24,15 +24,15 @@ var (
 	ErrUnknownOutcome = errors.New("logmgr: outcome unknown")
 )
 
-// Damage locates bytes that are not what the log wrote.
-type Damage struct {
+// DamageError locates bytes that are not what the log wrote.
+type DamageError struct {
 	File  string    `json:"file"`
 	Range rba.Range `json:"range"` // empty if the file is not a stretch of the log
 	Cause string    `json:"cause"`
 	Lost  bool      `json:"lost"` // no copy is sound
 }
 
-func (d *Damage) Error() string {
+func (d *DamageError) Error() string {
 	where := d.File
 	if !d.Range.Empty() {
 		where += ": RBA " + d.Range.String()
@@ -45,4 +45,4 @@ func (d *Damage) Error() string {
 }
 
 // Unwrap returns ErrCorrupt.
-func (d *Damage) Unwrap() error { return ErrCorrupt }
+func (d *DamageError) Unwrap() error { return ErrCorrupt }

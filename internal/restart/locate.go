@@ -146,6 +146,8 @@ func (st *site) goAlone(cfg Config, survivor bsds.Copy) error {
 		return fmt.Errorf("%w: %s %s, so %s may be out of date; bring the other back or, to go on from this copy, run reclog repair",
 			fault.ErrNeedsRepair, gone.Path, gone.Why(), have.Path)
 	}
+	// The lost copy may have gone further. Should it come back, it must be taken for another log.
+	st.fork = s.Mirror != "" && s.Retired != lost
 	if err := st.adopt(cfg, s, lost); err != nil {
 		return err
 	}

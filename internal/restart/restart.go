@@ -70,7 +70,9 @@ func restart(cfg Config, r *ring.Ring, found *site) error {
 		}
 	}
 	last, err := findEnd(src)
-	if err != nil && (!cfg.AcceptLoss || !errors.Is(err, fault.ErrCorrupt)) {
+	if lost := errors.Is(err, fault.ErrCorrupt); err != nil && !lost {
+		return fmt.Errorf("logmgr: %w", err)
+	} else if lost && !cfg.AcceptLoss {
 		return lossError(err)
 	}
 	end := last.RBA
@@ -119,11 +121,7 @@ func flush(files *ring.Files, s *bsds.State, c bsds.Copy, mode vfs.Mode) error {
 		if d.Range.End <= s.Durable || s.Phase == bsds.Closed {
 			continue
 		}
-		f, err := files.Get(c, d, mode)
-		if err == nil {
-			err = f.Sync()
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := files.Use(c, d, mode, vfs.File.Sync); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -135,7 +133,7 @@ func mend(cfg Config, src *scan.Source, ranges []rba.Range) error {
 	var lost error
 	mark := src.State().Mark
 	for _, r := range ranges {
-		err := src.Scrub(context.Background(), r, func(d *fault.Damage) bool {
+		err := src.Scrub(context.Background(), r, func(d *fault.DamageError) bool {
 			switch {
 			case !d.Lost:
 			case d.Range.End > mark && !cfg.AcceptLoss:

@@ -55,7 +55,7 @@ func (st *site) look(c bsds.Copy, path string, lock bool) error {
 func (st *site) leave(copies ...bsds.Copy) {
 	for _, c := range copies {
 		if st.locks[c] != nil {
-			st.locks[c].Close()
+			_ = st.locks[c].Close()
 		}
 		st.dirs[c], st.locks[c] = nil, nil
 	}
@@ -126,7 +126,7 @@ func (st *site) noLog() error {
 	case p.Err != nil:
 		return fmt.Errorf("logmgr: %w", p.Err)
 	case p.State == nil && p.HasDataSets():
-		return &fault.Damage{File: p.Path, Cause: "data sets are there, but no valid bootstrap data set; if the log has a mirror, run reclog repair with --mirror", Lost: true}
+		return &fault.DamageError{File: p.Path, Cause: "data sets are there, but no valid bootstrap data set; if the log has a mirror, run reclog repair with --mirror", Lost: true}
 	default:
 		return fmt.Errorf("%w in %s; check the path, or create one with reclog init", fault.ErrNoLog, p.Path)
 	}

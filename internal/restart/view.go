@@ -22,7 +22,7 @@ type View struct {
 	Paths  bsds.Paths
 
 	fs       vfs.FS
-	unusable *fault.Damage // a copy that should be in service and is not
+	unusable *fault.DamageError // a copy that should be in service and is not
 	without  bsds.Copy
 	state    atomic.Pointer[bsds.State]
 }
@@ -50,7 +50,7 @@ func Look(fsys vfs.FS, events event.Log, dir string) (*View, error) {
 		case !same && s.Retired == c:
 			return nil, fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, dir, other.Path, other.Why())
 		case !same:
-			v.without, v.unusable = c.Other(), &fault.Damage{File: other.Path, Cause: "the directory " + other.Why()}
+			v.without, v.unusable = c.Other(), &fault.DamageError{File: other.Path, Cause: "the directory " + other.Why()}
 			events.Say(event.CopyUnread, slog.String("dir", other.Path), slog.String("cause", "it "+other.Why()))
 		}
 	}
@@ -101,7 +101,7 @@ func (v *View) End() (End, error) {
 }
 
 // Damage returns what is wrong with the log's directories and files, blocks aside.
-func (v *View) Damage() []*fault.Damage {
+func (v *View) Damage() []*fault.DamageError {
 	found := v.fileDamage()
 	// A slot that a writer is in the middle of looks damaged, but not again and again.
 	for range 3 {
@@ -109,30 +109,30 @@ func (v *View) Damage() []*fault.Damage {
 			break
 		}
 		again := v.fileDamage()
-		found = slices.DeleteFunc(found, func(d *fault.Damage) bool {
-			return !slices.ContainsFunc(again, func(o *fault.Damage) bool { return *o == *d })
+		found = slices.DeleteFunc(found, func(d *fault.DamageError) bool {
+			return !slices.ContainsFunc(again, func(o *fault.DamageError) bool { return *o == *d })
 		})
 	}
 	s := v.State()
 	if v.unusable != nil {
 		found = append(found, v.unusable)
 	} else if s.Retired != v.without {
-		found = append(found, &fault.Damage{File: v.Paths[s.Retired], Cause: "the copy is retired"})
+		found = append(found, &fault.DamageError{File: v.Paths[s.Retired], Cause: "the copy is retired"})
 	}
 	return found
 }
 
-func (v *View) fileDamage() (found []*fault.Damage) {
+func (v *View) fileDamage() (found []*fault.DamageError) {
 	s := v.State()
 	for _, c := range s.Copies() {
 		dir := bsds.ReadDirectory(v.fs, v.Paths[c])
 		found = append(found, dir.SlotDamage()...)
 		if dir.State != nil && dir.State.Sequence+1 < s.Sequence {
-			found = append(found, &fault.Damage{File: dir.Path, Cause: "the copy is out of date"})
+			found = append(found, &fault.DamageError{File: dir.Path, Cause: "the copy is out of date"})
 		}
 		for _, d := range s.DataSets {
 			if !dir.Has(d.Name()) && (d.Range.Empty() || d.Range.Start >= s.Durable) { // else its blocks tell
-				found = append(found, &fault.Damage{File: v.Source.Files.Path(c, d), Cause: "the file is missing"})
+				found = append(found, &fault.DamageError{File: v.Source.Files.Path(c, d), Cause: "the file is missing"})
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
@@ -39,6 +40,7 @@ func (w *Writer) Write(ctx context.Context, entries []Entry) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	warm(entries)
 	w.mu.Lock()
 	if err := w.append(ctx, entries); err != nil {
 		w.mu.Unlock()
@@ -96,7 +98,7 @@ func (w *Writer) appendSlowly(ctx context.Context, entries []Entry) error {
 }
 
 func (w *Writer) awaitSpace(ctx context.Context, entries []Entry) error {
-	for waited := false; ; waited = true {
+	for waited := false; ; {
 		end, s := w.endOf(entries, w.next), w.ring.Boot.State()
 		if err := w.refusal(); err != nil || end <= w.limit {
 			return err
@@ -109,6 +111,12 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry) error {
 		if end > s.Width.Stop() {
 			return fault.ErrRangeEnd
 		}
+		if w.durable < w.next { // what is not durable cannot be read, and so may never be released
+			if err := w.drain(ctx); err != nil {
+				return err
+			}
+			continue
+		}
 		if !w.full {
 			w.full = true
 			w.mu.Unlock()
@@ -120,6 +128,7 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry) error {
 			return fmt.Errorf("%w: all %d data sets are held by %s", fault.ErrFull, len(s.DataSets), s.Holder())
 		}
 		if !waited {
+			waited = true
 			w.stats.SpaceWaits++
 		}
 		if err := w.await(ctx); err != nil {
@@ -221,4 +230,16 @@ func (w *Writer) nextBlock() error {
 	}
 	w.openBlock()
 	return nil
+}
+
+// warm reads the start of the data into the processor's cache, so that the wait for memory is not spent holding the lock.
+func warm(entries []Entry) {
+	var sum byte
+	for i := range entries {
+		data := entries[i].Data
+		for j := 0; j < min(len(data), 256<<10); j += 64 {
+			sum += data[j]
+		}
+	}
+	runtime.KeepAlive(sum)
 }

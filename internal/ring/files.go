@@ -1,63 +1,98 @@
 package ring
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/vfs"
 )
 
-// Files opens the data sets of both copies as they are needed, and keeps them open.
+// readersMax bounds the descriptors kept open for reading, whatever the size of the ring.
+const readersMax = 32
+
+// Files gives access to the data sets of both copies.
 type Files struct {
 	fs    vfs.FS
 	paths bsds.Paths
 
-	mu   sync.RWMutex
-	open map[fileKey]vfs.File // nil once closed
+	mu      sync.RWMutex
+	readers map[fileKey]vfs.File // nil once closed
 }
 
 type fileKey struct {
 	number uint16
 	copy   bsds.Copy
-	mode   vfs.Mode
 }
 
 // NewFiles returns the data sets in these directories.
 func NewFiles(fsys vfs.FS, paths bsds.Paths) *Files {
-	return &Files{fs: fsys, paths: paths, open: map[fileKey]vfs.File{}}
+	return &Files{fs: fsys, paths: paths, readers: map[fileKey]vfs.File{}}
 }
 
 // Path returns where copy c of a data set is.
 func (f *Files) Path(c bsds.Copy, d bsds.DataSet) string { return filepath.Join(f.paths[c], d.Name()) }
 
-// Get returns copy c of a data set. The caller does not close it.
-func (f *Files) Get(c bsds.Copy, d bsds.DataSet, mode vfs.Mode) (vfs.File, error) {
-	key := fileKey{d.Number, c, mode}
-	f.mu.RLock()
-	file := f.open[key]
-	f.mu.RUnlock()
-	if file != nil {
-		return file, nil
+// open opens copy c of a data set. For writing it sits out a shortage of descriptors, for up to half a minute,
+// since failing would retire a copy that has nothing wrong with it.
+func (f *Files) open(c bsds.Copy, d bsds.DataSet, mode vfs.Mode) (vfs.File, error) {
+	for tries := 3000; ; tries-- {
+		file, err := f.fs.Open(f.Path(c, d), mode)
+		if !vfs.IsShortage(err) || mode&vfs.Write == 0 || tries == 0 {
+			return file, err
+		}
+		time.Sleep(10 * time.Millisecond)
 	}
-	file, err := f.fs.Open(f.Path(c, d), mode)
+}
+
+// Use calls use with copy c of a data set open.
+func (f *Files) Use(c bsds.Copy, d bsds.DataSet, mode vfs.Mode, use func(vfs.File) error) error {
+	file, err := f.open(c, d, mode)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	return cmp.Or(use(file), file.Close())
+}
+
+// ReadCached reads through the page cache, and returns how much it got. It is only a first try: it may come
+// up short for no fault of the file's, or return stale bytes.
+func (f *Files) ReadCached(c bsds.Copy, d bsds.DataSet, buf []byte, offset int64) int {
+	key := fileKey{d.Number, c}
+	f.mu.RLock()
+	file := f.readers[key]
+	f.mu.RUnlock()
+	if file == nil {
+		if file = f.addReader(key, d); file == nil {
+			return 0
+		}
+	}
+	n, _ := file.ReadAt(buf, offset)
+	return n
+}
+
+func (f *Files) addReader(key fileKey, d bsds.DataSet) vfs.File {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.open == nil {
-		file.Close()
-		return nil, fs.ErrClosed
+	if f.readers == nil || f.readers[key] != nil {
+		return f.readers[key]
 	}
-	if other := f.open[key]; other != nil {
-		file.Close()
-		return other, nil
+	for other, file := range f.readers {
+		if len(f.readers) < readersMax {
+			break
+		}
+		_ = file.Close()
+		delete(f.readers, other)
 	}
-	f.open[key] = file
-	return file, nil
+	file, err := f.open(key.copy, d, vfs.ReadOnly)
+	if err != nil {
+		return nil
+	}
+	f.readers[key] = file
+	return file
 }
 
 // Provide makes sure, durably, that copy c of each data set exists and has its full size.
@@ -71,35 +106,34 @@ func (f *Files) Provide(c bsds.Copy, size int64, dataSets ...bsds.DataSet) error
 
 // ensure is Provide for a data set that is most likely whole already.
 func (f *Files) ensure(c bsds.Copy, size int64, d bsds.DataSet) error {
-	file, err := f.Get(c, d, writing)
 	var have int64
-	if err == nil {
+	err := f.Use(c, d, vfs.Write, func(file vfs.File) (err error) {
 		have, err = file.Size()
-	}
+		return err
+	})
 	if errors.Is(err, fs.ErrNotExist) || err == nil && have < size {
 		return f.Provide(c, size, d)
 	}
 	return err
 }
 
-// forget closes a copy's files, which may have been replaced.
-func (f *Files) forget(c bsds.Copy) {
+// closeReaders closes the files kept for reading, which may have been replaced.
+func (f *Files) closeReaders() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for key, file := range f.open {
-		if key.copy == c {
-			file.Close()
-			delete(f.open, key)
-		}
+	for key, file := range f.readers {
+		_ = file.Close()
+		delete(f.readers, key)
 	}
 }
 
-// Close closes every file. All that was written to them is durable already, so there is no error to report.
+// Close closes every file.
 func (f *Files) Close() {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, file := range f.open {
-		file.Close()
+	readers := f.readers
+	f.readers = nil
+	f.mu.Unlock()
+	for _, file := range readers {
+		_ = file.Close()
 	}
-	f.open = nil
 }

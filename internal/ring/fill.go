@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
@@ -45,7 +44,7 @@ func (f *filler) advance(e extent) {
 	for !f.claim.Intersect(e.span()).Empty() {
 		f.unclaim.Wait()
 	}
-	if int64(e.at-e.dataSet.Range.Start) < e.dataSet.Written || len(e.blocks) >= fillLargeWrite {
+	if e.offset() < e.dataSet.Written || len(e.blocks) >= fillLargeWrite {
 		return
 	}
 	f.written += rba.RBA(len(e.blocks))
@@ -72,19 +71,23 @@ func (r *Ring) fill(ctx context.Context) {
 		if zeros == nil {
 			zeros = vfs.Buffer(int(min(fillPieceBytes, r.Boot.State().DataSetBytes)))
 		}
-		for ctx.Err() == nil && r.fillPiece(zeros) {
+		r.filler.mu.Lock()
+		goal := r.filler.goal() // fixed, or the filler would chase the log a block at a time
+		r.filler.mu.Unlock()
+		for more := true; more && ctx.Err() == nil; {
+			more = r.fillPiece(zeros, goal)
 		}
 	}
 }
 
-func (r *Ring) fillPiece(zeros []byte) (more bool) {
+func (r *Ring) fillPiece(zeros []byte, goal rba.RBA) (more bool) {
 	r.layout.RLock()
 	defer r.layout.RUnlock()
 	s, f := r.Boot.State(), &r.filler
 
 	f.mu.Lock()
 	from := max(f.filled, f.frontier)
-	e, ok := locate(s, zeros[:min(rba.RBA(len(zeros)), format.Floor(max(f.goal(), from)-from))], from)
+	e, ok := locate(s, zeros[:min(rba.RBA(len(zeros)), max(goal, from)-from)], from)
 	if !ok || len(e.blocks) == 0 {
 		f.mu.Unlock()
 		return false

@@ -46,7 +46,7 @@ func (k *keeper) run(ctx context.Context) {
 func (k *keeper) keepAhead() error {
 	r := k.w.ring
 	if k.report() {
-		if err := k.w.Prove(); err != nil {
+		if err := r.CheckFiles(); err != nil {
 			return err
 		}
 	}

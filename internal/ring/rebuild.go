@@ -41,12 +41,13 @@ func (r *Ring) Rebuild(ctx context.Context) error {
 	if err := r.Boot.Claim(c); err != nil {
 		return err
 	}
-	r.Files.forget(c)
+	r.Files.closeReaders()
 	if err := r.Files.Provide(c, s.DataSetBytes, s.DataSets...); err != nil {
 		return err
 	}
 
 	r.io.Lock()
+	r.tails[c].close()
 	r.joining = joiner{copy: c}
 	end := r.end
 	r.io.Unlock()
@@ -83,17 +84,20 @@ func (r *Ring) copyPiece(c bsds.Copy, buf []byte, left rba.Range) (rba.RBA, erro
 	if !ok { // overwritten meanwhile
 		return s.Assigned().Start, nil
 	}
-	f, err := r.Files.Get(c.Other(), e.dataSet, vfs.Direct)
-	if err == nil {
-		_, err = f.ReadAt(e.blocks, int64(e.at-e.dataSet.Range.Start))
+	if r.closing.Load() {
+		return 0, fault.ErrClosed
 	}
+	err := r.Files.Use(c.Other(), e.dataSet, vfs.Direct, func(f vfs.File) error {
+		_, err := f.ReadAt(e.blocks, e.offset())
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
 	// The retired copy may have the last sound version of a block that is damaged here: leave it be.
 	needed := min(max(e.at, format.Floor(s.Mark)), e.span().End)
 	if bad := needed + rba.RBA(s.Sound(e.blocks[needed-e.at:], needed)); bad < e.span().End {
-		return 0, &fault.Damage{
+		return 0, &fault.DamageError{
 			File: r.Files.Path(c.Other(), e.dataSet), Range: rba.Range{Start: bad, End: bad + format.BlockBytes},
 			Cause: s.Check(format.BlockAt(e.blocks, int(bad-e.at)), bad).Error(), Lost: true,
 		}

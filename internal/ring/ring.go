@@ -3,6 +3,7 @@
 package ring
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -33,10 +34,12 @@ type Ring struct {
 
 	io      sync.Mutex // held for each write at the end of the log
 	end     rba.RBA
+	tails   [bsds.Mirror + 1]tail
 	joining joiner
 	second  secondWriter
 
 	rebuilding sync.Mutex
+	closing    atomic.Bool
 	filler     filler
 	mended     atomic.Uint64
 }
@@ -48,7 +51,14 @@ func New(fsys vfs.FS, boot *bsds.Store, events event.Log) *Ring {
 
 // Close closes the files and gives up the directories.
 func (r *Ring) Close() {
+	r.closing.Store(true)
+	for _, held := range []sync.Locker{&r.rebuilding, &r.io, &r.layout} { // by a repair that is under way
+		held.Lock()
+		defer held.Unlock()
+	}
 	r.second.stop()
+	r.tails[bsds.Primary].close()
+	r.tails[bsds.Mirror].close()
 	r.Files.Close()
 	r.Boot.Close()
 }
@@ -71,12 +81,50 @@ func locate(s *bsds.State, blocks []byte, at rba.RBA) (extent, bool) {
 	return extent{d, at, blocks[:min(rba.RBA(len(blocks)), d.Range.End-at)]}, true
 }
 
-func (r *Ring) put(c bsds.Copy, e extent) error {
-	f, err := r.Files.Get(c, e.dataSet, writing)
-	if err == nil {
-		_, err = f.WriteAt(e.blocks, int64(e.at-e.dataSet.Range.Start))
-	}
+func (e extent) writeTo(f vfs.File) error {
+	_, err := f.WriteAt(e.blocks, e.offset())
 	return err
+}
+
+func (e extent) offset() int64 { return int64(e.at - e.dataSet.Range.Start) }
+
+// put writes anywhere but at the end of the log.
+func (r *Ring) put(c bsds.Copy, e extent) error { return r.Files.Use(c, e.dataSet, writing, e.writeTo) }
+
+// A tail is the data set that one copy of the log ends in, kept open.
+type tail struct {
+	number uint16
+	file   vfs.File
+}
+
+// check fails if the file was deleted or replaced. Writes to it would still succeed.
+func (t *tail) check() error {
+	if t.file == nil {
+		return nil
+	}
+	return t.file.CheckInPlace()
+}
+
+func (t *tail) close() {
+	if t.file != nil {
+		_ = t.file.Close()
+	}
+	*t = tail{}
+}
+
+func (r *Ring) extend(c bsds.Copy, e extent) (err error) {
+	t := &r.tails[c]
+	if t.number != e.dataSet.Number {
+		if err := t.check(); err != nil {
+			return err
+		}
+		t.close()
+		if t.file, err = r.Files.open(c, e.dataSet, writing); err != nil {
+			return err
+		}
+		t.number = e.dataSet.Number
+	}
+	return e.writeTo(t.file)
 }
 
 // write makes blocks, which follow the end of the log, durable.
@@ -107,10 +155,10 @@ func (r *Ring) write(blocks []byte) error {
 func (r *Ring) writeCopies(s *bsds.State, e extent) error {
 	copies := s.Copies()
 	if len(copies) == 1 && r.joining.copy == bsds.NoCopy {
-		return r.Settle(copies[0], r.put(copies[0], e))
+		return r.Settle(copies[0], r.extend(copies[0], e))
 	}
 	r.second.start(r, e)
-	errs := [...]error{bsds.Primary: r.put(bsds.Primary, e), bsds.Mirror: r.second.wait()}
+	errs := [...]error{bsds.Primary: r.extend(bsds.Primary, e), bsds.Mirror: r.second.wait()}
 	r.joining.note(errs[r.joining.copy])
 	for _, c := range copies {
 		if err := r.Settle(c, errs[c]); err != nil {
@@ -140,7 +188,7 @@ func (w *secondWriter) start(r *Ring, e extent) {
 		go func() {
 			defer close(w.done)
 			for e := range w.work {
-				w.done <- r.put(bsds.Mirror, e)
+				w.done <- r.extend(bsds.Mirror, e)
 			}
 		}()
 	}
@@ -202,20 +250,29 @@ func (r *Ring) Mend(c bsds.Copy, blocks []byte, at rba.RBA, cause error) error {
 // BlocksMended returns how many blocks Mend has rewritten.
 func (r *Ring) BlocksMended() uint64 { return r.mended.Load() }
 
-// CheckFiles retires a copy that has lost a data set. Writes to a deleted file succeed, so only a look by
-// name can tell.
+// CheckFiles retires a copy that has lost a data set.
 func (r *Ring) CheckFiles() error {
 	s := r.Boot.State()
 	for _, c := range s.Copies() {
-		names, err := r.Files.fs.ReadDir(r.Files.paths[c])
-		for _, d := range s.DataSets {
-			if _, ok := slices.BinarySearch(names, d.Name()); !ok && err == nil {
-				err = fmt.Errorf("%s was deleted", r.Files.Path(c, d))
-			}
-		}
-		if err := r.Settle(c, err); err != nil {
+		r.io.Lock()
+		err := r.tails[c].check()
+		r.io.Unlock()
+		if err := r.Settle(c, cmp.Or(err, r.checkNames(s, c))); err != nil {
 			return err
 		}
 	}
 	return r.Boot.Err()
+}
+
+func (r *Ring) checkNames(s *bsds.State, c bsds.Copy) error {
+	names, err := r.Files.fs.ReadDir(r.Files.paths[c])
+	if vfs.IsShortage(err) {
+		return nil
+	}
+	for _, d := range s.DataSets {
+		if _, ok := slices.BinarySearch(names, d.Name()); !ok && err == nil {
+			err = fmt.Errorf("%s was deleted", r.Files.Path(c, d))
+		}
+	}
+	return err
 }

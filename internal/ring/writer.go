@@ -37,7 +37,7 @@ type Writer struct {
 	clock      clock
 	issued     rba.RBA // the end of the last write begun
 	durable    rba.RBA // the end of the last write finished
-	forced     rba.RBA // each record that starts before this is durable as a whole
+	forcing    rba.RBA // what forced will be once that write has finished
 	limit      rba.RBA // how far the ring and the RBA range let the log grow
 	gated      bool    // an append holds the turn
 	long       bool    // that append is longer than the buffer, and partly in it
@@ -65,10 +65,11 @@ func NewWriter(r *Ring, failWhenFull bool) *Writer {
 			bytes: vfs.Buffer(size), origin: s.Durable, next: s.Durable,
 			head: format.BlockHeader{Log: s.ID, Epoch: s.Epoch, Width: s.Width, RBA: s.Durable, Durable: s.Durable, LRSN: s.LRSN},
 		},
-		issued: s.Durable, durable: s.Durable, forced: s.Durable,
+		issued: s.Durable, durable: s.Durable, forcing: s.Durable,
 	}
 	w.clock.set(time.Now())
-	w.group.idle.New = func() any { return &waiter{wake: make(chan verdict, 1)} }
+	w.group.init(&w.mu)
+	w.group.forced.Store(uint64(s.Durable))
 	r.end = s.Durable
 	r.filler.init(s.Durable)
 
@@ -143,7 +144,7 @@ type Position struct {
 func (w *Writer) Position() Position {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return Position{w.forced, w.durable, w.next, w.head.LRSN, w.refusal()}
+	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.refusal()}
 }
 
 // Stats returns the counters.

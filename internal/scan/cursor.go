@@ -19,6 +19,8 @@ type Cursor struct {
 	Source *Source
 	Limit  rba.RBA // the end of the durable blocks; it may be raised between calls
 
+	After rba.RBA // for the caller to note how far it has consumed; Reset sets it to from
+
 	// The current record, set by Next.
 	format.Header
 	RBA rba.RBA
@@ -44,7 +46,7 @@ func (c *Cursor) Seek(from rba.RBA) {
 
 // Reset readies a used cursor for another source or place, keeping its buffers.
 func (c *Cursor) Reset(src *Source, from, limit rba.RBA) {
-	c.Source, c.Limit, c.until, c.window = src, limit, 0, c.window[:0]
+	c.Source, c.Limit, c.After, c.until, c.window = src, limit, from, 0, c.window[:0]
 	if cap(c.joined) > windowBytesMax {
 		c.joined = nil
 	}
@@ -91,6 +93,16 @@ func (c *Cursor) Find(ctx context.Context, at rba.RBA) (bool, error) {
 	c.until = format.Floor(at) + format.BlockBytes
 	ok, err := c.Next(ctx)
 	return ok && c.RBA == at, err
+}
+
+// PassDamage has Next go on after the damage that it, Borrow or Take reported. If that lies in the last block of a
+// record or batch, only the record is passed over: were it void, sound records might lie in between.
+func (c *Cursor) PassDamage(d *fault.DamageError) {
+	if d.Range.Start > c.next {
+		c.Seek(c.RBA + 1)
+	} else {
+		c.Seek(d.Range.End)
+	}
 }
 
 // Position returns an RBA after each record yielded, and not after any that is still to come, once Next has
@@ -209,7 +221,7 @@ func (c *Cursor) held(at rba.RBA) format.Block {
 }
 
 func (c *Cursor) malformed() error {
-	return &fault.Damage{
+	return &fault.DamageError{
 		File: c.Source.Path(c.block.RBA), Range: rba.Range{Start: c.block.RBA, End: c.next},
 		Cause: fmt.Sprintf("%v at RBA %v", format.ErrRecord, c.RBA), Lost: true,
 	}

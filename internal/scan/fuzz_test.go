@@ -46,10 +46,10 @@ func sealedLog(t *testing.T, payload []byte, firsts, useds uint64, epochs uint8)
 	require.NoError(t, fsys.Mkdir("/log"))
 	files := ring.NewFiles(fsys, bsds.Paths{bsds.Primary: "/log"})
 	t.Cleanup(files.Close)
-	f, err := files.Get(bsds.Primary, d, vfs.Write|vfs.Create)
-	require.NoError(t, err)
-	_, err = f.WriteAt(blocks, 0)
-	require.NoError(t, err)
+	require.NoError(t, files.Use(bsds.Primary, d, vfs.Write|vfs.Create, func(f vfs.File) error {
+		_, err := f.WriteAt(blocks, 0)
+		return err
+	}))
 	return &scan.Source{Catalog: fixedCatalog{s}, Files: files}
 }
 

@@ -87,36 +87,45 @@ func (src *Source) Examine(p *Piece, r rba.Range) error {
 			pc.bytes, pc.faults = vfs.Buffer(n*format.BlockBytes), make([]error, n)
 		}
 		pc.copy, pc.faults = c, pc.faults[:n]
-		src.readCopy(s, p, pc)
+		err := src.Files.Use(c, d, vfs.Direct, func(f vfs.File) error {
+			pc.read(s, p, f)
+			return nil
+		})
+		if vfs.IsShortage(err) {
+			return err
+		} else if err != nil {
+			for i := range pc.faults {
+				pc.faults[i] = unreadable(err)
+			}
+		}
 	}
 	return nil
 }
 
-func (src *Source) readCopy(s *bsds.State, p *Piece, pc *pieceCopy) {
-	read := func(b []byte, at rba.RBA) error {
-		f, err := src.Files.Get(pc.copy, p.dataSet, vfs.Direct)
-		if err == nil {
-			_, err = f.ReadAt(b, int64(at-p.dataSet.Range.Start))
-		}
-		return err
-	}
-	whole := read(pc.bytes[:p.Range.Bytes()], p.Range.Start)
+func (pc *pieceCopy) read(s *bsds.State, p *Piece, f vfs.File) {
+	offset := int64(p.Range.Start - p.dataSet.Range.Start)
+	_, whole := f.ReadAt(pc.bytes[:p.Range.Bytes()], offset)
 	for i := range pc.faults {
 		block, err := format.BlockAt(pc.bytes, i*format.BlockBytes), whole
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			err = read(block, p.At(i)) // one bad sector must not cost its neighbours
+		if err != nil { // one bad sector must not cost its neighbours
+			_, err = f.ReadAt(block, offset+int64(i)*format.BlockBytes)
 		}
-		switch {
-		case err == nil:
+		if err != nil {
+			pc.faults[i] = unreadable(err)
+		} else {
 			pc.faults[i] = s.Check(block, p.At(i))
-		case errors.Is(err, fs.ErrNotExist):
-			pc.faults[i] = readError{errMissing}
-		case errors.Is(err, io.EOF):
-			pc.faults[i] = readError{errShort}
-		default:
-			pc.faults[i] = readError{err}
 		}
 	}
+}
+
+func unreadable(err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = errMissing
+	case errors.Is(err, io.EOF):
+		err = errShort
+	}
+	return readError{err}
 }
 
 // Unreadable returns an error if no copy of block i could be read, so that it may be sound for all we know.
@@ -129,8 +138,8 @@ func (src *Source) Unreadable(p *Piece, i int) error {
 	return src.damage(p, &p.copies[0], i, p.Blocks())
 }
 
-func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.Damage {
-	return &fault.Damage{
+func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.DamageError {
+	return &fault.DamageError{
 		File: src.Files.Path(c.copy, p.dataSet), Range: rba.Range{Start: p.At(from), End: p.At(to)},
 		Cause: c.faults[from].Error(), Lost: p.Block(from) == nil,
 	}
@@ -138,7 +147,7 @@ func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.Damage {
 
 // mend returns the damage in a piece that should be wholly durable. If it may, it rewrites what one copy has
 // damaged and the other sound.
-func (src *Source) mend(p *Piece) (found []*fault.Damage, err error) {
+func (src *Source) mend(p *Piece) (found []*fault.DamageError, err error) {
 	for ci := range p.copies {
 		c := &p.copies[ci]
 		for i, j := 0, 1; i < p.Blocks(); i, j = j, j+1 {
@@ -166,13 +175,13 @@ func (src *Source) mend(p *Piece) (found []*fault.Damage, err error) {
 
 // Scrub checks each block of r, which must be durable, in each copy. It mends what it can, if it may, and
 // reports all that it finds until report returns false. What the ring overwrites meanwhile is passed over.
-func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.Damage) bool) error {
+func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.DamageError) bool) error {
 	var p Piece
 	for {
 		if r = r.Intersect(src.State().Assigned()); r.Empty() || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		var found []*fault.Damage
+		var found []*fault.DamageError
 		err := src.Examine(&p, r)
 		if err == nil {
 			r.Start = p.Range.End

@@ -12,7 +12,6 @@ import (
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/rba"
-	"example.com/reclog/vfs"
 )
 
 // A Catalog says where a log's blocks are.
@@ -64,11 +63,9 @@ func (src *Source) Read(ctx context.Context, buf []byte, at rba.RBA) (int, error
 	}
 	src.ActiveReads.Add(1)
 	buf = buf[:min(rba.RBA(len(buf)), d.Range.End-at)]
-	if f, err := src.Files.Get(s.Copies()[0], d, vfs.ReadOnly); err == nil {
-		n, _ := f.ReadAt(buf, int64(at-d.Range.Start)) // whatever is wrong, the careful read below names it
-		if n = s.Sound(buf[:n], at); n > 0 {
-			return n, nil
-		}
+	n := src.Files.ReadCached(s.Copies()[0], d, buf, int64(at-d.Range.Start))
+	if n = s.Sound(buf[:n], at); n > 0 {
+		return n, nil
 	}
 	return src.readCarefully(buf, at)
 }

@@ -118,6 +118,16 @@ func (h *handle) Size() (size int64, err error) {
 	return size, err
 }
 
+func (h *handle) CheckInPlace() error {
+	return h.process.inMemory("stat", h.path, func() error {
+		named, err := h.process.disk.findFile(h.path)
+		if err == nil && named != h.file {
+			return vfs.ErrReplaced
+		}
+		return err
+	})
+}
+
 func (h *handle) Close() error {
 	return h.process.inMemory("close", h.path, func() error {
 		if h.closed {

@@ -1,0 +1,153 @@
+package ring
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A group is the committers that wait for the disk. There is no timer and no writing goroutine: a committer
+// that finds the disk idle leads, by writing for everyone. Writes are numbered, and a committer waits for the
+// number that will carry its record: that of the write in flight, or the next.
+type group struct {
+	mu     *sync.Mutex // the writer's, which guards all but the atomics
+	led    bool
+	begun  uint64
+	queues [4]queue // more than two, so that a late wake-up seldom meets a queue's next use
+
+	watchdog *time.Timer
+	watching bool
+	watched  uint64 // done, when the watchdog last looked
+
+	writeTime time.Duration // about the least that a write takes
+	roundTrip time.Duration // about how long after one woken committer the next runs
+	woken     int32         // how many the last write served
+	wokenAt   time.Duration
+
+	_       [64]byte // woken committers touch only what follows, and must not slow those that append
+	done    atomic.Uint64
+	forced  atomic.Uint64 // an RBA: see Writer.forced
+	waking  atomic.Int32  // served committers that have yet to run
+	spare   atomic.Int32  // how many of them the next write may leave behind
+	drained atomic.Int64  // when the last of them did
+	_       [64]byte
+}
+
+type queue struct {
+	sync.Cond
+	waiting int32
+}
+
+// leaveUnlocked makes a sync.Cond return from Wait without the lock. Nearly every woken committer has only to
+// return, and hundreds of them would otherwise queue for it.
+type leaveUnlocked struct{ *sync.Mutex }
+
+func (leaveUnlocked) Lock() {}
+
+func (g *group) init(mu *sync.Mutex) {
+	g.mu = mu
+	for i := range g.queues {
+		g.queues[i].L = leaveUnlocked{mu}
+	}
+}
+
+func (g *group) queue(write uint64) *queue { return &g.queues[write%uint64(len(g.queues))] }
+
+// waitAndUnlock returns when that write is done, or earlier if there is cause to look again: the lead is
+// free, or the disk is slow and the caller might want to give up.
+func (g *group) waitAndUnlock(write uint64, mayGiveUp bool) {
+	if mayGiveUp && !g.watching {
+		g.watch()
+	}
+	q := g.queue(write)
+	q.waiting++
+	q.Wait()
+	if g.done.Load() < write {
+		g.mu.Lock()
+		early := g.done.Load() < write
+		if early {
+			q.waiting--
+		}
+		g.mu.Unlock()
+		if early {
+			return
+		}
+	}
+	left := g.waking.Add(-1)
+	if left == 0 {
+		g.drained.Store(int64(monotonic()))
+	}
+	if left == g.spare.Load() {
+		g.mu.Lock()
+		g.offer()
+		g.mu.Unlock()
+	}
+}
+
+// stallTime is how long a write may take before those who wait look at their contexts. Having each select on
+// its context instead costs a third of a small commit.
+const stallTime = 5 * time.Millisecond
+
+func (g *group) watch() {
+	g.watching, g.watched = true, g.done.Load()
+	if g.watchdog != nil {
+		g.watchdog.Reset(stallTime)
+		return
+	}
+	g.watchdog = time.AfterFunc(stallTime, func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.watching = false; g.led && g.done.Load() == g.watched {
+			g.queue(g.watched + 1).Broadcast()
+			g.queue(g.watched + 2).Broadcast()
+		} else if g.led || g.queue(g.begun+1).waiting > 0 {
+			g.watch()
+		}
+	})
+}
+
+// gathering reports whether the next write should wait for committers that the last one served. Those that
+// commit again at once would otherwise just miss it, which halves every group. A write never waits for one that
+// has gone on to other work, so a lone committer does not wait at all.
+func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
+
+// finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
+func (g *group) finishAndUnlock(began, now time.Duration) {
+	if took := now - began; g.writeTime == 0 || took < g.writeTime {
+		g.writeTime = took
+	} else {
+		g.writeTime += min(took-g.writeTime, g.writeTime) / 64
+	}
+	if g.woken > 0 {
+		drained := time.Duration(g.drained.Load())
+		if drained < g.wokenAt {
+			drained = now
+		}
+		g.roundTrip += (min((drained-g.wokenAt)/time.Duration(g.woken), g.writeTime) - g.roundTrip) / 8
+	}
+	served, next := g.queue(g.begun), g.queue(g.begun+1)
+	g.led, g.woken, g.wokenAt, served.waiting = false, served.waiting, now, 0
+	// If running everyone would take much longer than a write, about half run while the others' records are written.
+	var spare int32
+	if all := next.waiting + g.waking.Add(g.woken); time.Duration(all)*g.roundTrip > g.writeTime*3/2 {
+		spare = all * 3 / 5
+	}
+	g.spare.Store(spare)
+	g.done.Store(g.begun)
+	g.mu.Unlock()
+	served.Broadcast()
+	if !g.gathering() {
+		next.Signal() // last, so that the scheduler runs it first
+	}
+}
+
+// offer wakes a committer to lead, if none does.
+func (g *group) offer() {
+	if !g.led {
+		g.queue(g.begun + 1).Signal()
+	}
+}
+
+var processStart = time.Now()
+
+func monotonic() time.Duration { return time.Since(processStart) }
