@@ -32,7 +32,10 @@ type DamageError struct {
 	Lost  bool      `json:"lost"` // no copy is sound
 }
 
-func (d *DamageError) Error() string {
+func (d *DamageError) Error() string { return ErrCorrupt.Error() + ": " + d.Describe() }
+
+// Describe says where the damage is, what it is, and whether it can be mended.
+func (d *DamageError) Describe() string {
 	where := d.File
 	if !d.Range.Empty() {
 		where += ": RBA " + d.Range.String()
@@ -41,7 +44,7 @@ func (d *DamageError) Error() string {
 	if d.Lost {
 		outlook = "no copy is sound"
 	}
-	return fmt.Sprintf("%v: %s: %s; %s", ErrCorrupt, where, d.Cause, outlook)
+	return fmt.Sprintf("%s: %s; %s", where, d.Cause, outlook)
 }
 
 // Unwrap returns ErrCorrupt.

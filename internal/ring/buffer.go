@@ -1,8 +1,6 @@
 package ring
 
 import (
-	"time"
-
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
 )
@@ -45,13 +43,3 @@ func (b *buffer) advance(n int) {
 	b.room = b.room[n:]
 	b.next += rba.RBA(n)
 }
-
-// A clock gives the time of day for the price of one reading of the monotonic clock.
-type clock struct {
-	base time.Time
-	lrsn rba.LRSN
-}
-
-func (c *clock) set(now time.Time) { c.base, c.lrsn = now, rba.LRSNAt(now) }
-
-func (c *clock) now() rba.LRSN { return c.lrsn + rba.LRSN(time.Since(c.base)) }

@@ -73,6 +73,7 @@ func (g *group) waitAndUnlock(write uint64, mayGiveUp bool) {
 			return
 		}
 	}
+	q.Signal() // the relay
 	left := g.waking.Add(-1)
 	if left == 0 {
 		g.drained.Store(int64(monotonic()))
@@ -111,6 +112,10 @@ func (g *group) watch() {
 // has gone on to other work, so a lone committer does not wait at all.
 func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
 
+// relayMax is the largest group that is woken in relay, each committer by the one before. The scheduler then runs
+// them all on one processor, whose cache has the lock and the buffer; that beats two processors sharing them.
+const relayMax = 160
+
 // finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
 func (g *group) finishAndUnlock(began, now time.Duration) {
 	if took := now - began; g.writeTime == 0 || took < g.writeTime {
@@ -134,8 +139,13 @@ func (g *group) finishAndUnlock(began, now time.Duration) {
 	}
 	g.spare.Store(spare)
 	g.done.Store(g.begun)
+	relay := g.woken <= relayMax
 	g.mu.Unlock()
-	served.Broadcast()
+	if relay {
+		served.Signal()
+	} else {
+		served.Broadcast()
+	}
 	if !g.gathering() {
 		next.Signal() // last, so that the scheduler runs it first
 	}

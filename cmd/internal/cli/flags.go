@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"example.com/reclog/rba"
+)
+
+// RBA returns a flag value that reads an RBA in hexadecimal into p.
+func RBA(p *rba.RBA) pflag.Value { return value[rba.RBA]{p, "RBA", rba.Parse} }
+
+// Count returns a flag value that reads a number above zero into p. To an option, zero means the default,
+// which is not what someone who types it means.
+func Count(p *int, want string) pflag.Value {
+	return value[int]{p, "N", func(s string) (int, error) {
+		if n, err := strconv.Atoi(s); err == nil && n > 0 {
+			return n, nil
+		}
+		return 0, errors.New("want " + want)
+	}}
+}
+
+// Size returns a flag value that reads a size above zero, such as 64MiB, into p.
+func Size(p *int64, want string) pflag.Value {
+	return value[int64]{p, "SIZE", func(s string) (int64, error) {
+		if n, err := humanize.ParseBytes(s); err == nil && n > 0 && n <= math.MaxInt64 {
+			return int64(n), nil
+		}
+		return 0, errors.New("want " + want)
+	}}
+}
+
+type value[T comparable] struct {
+	p     *T
+	kind  string
+	parse func(string) (T, error)
+}
+
+func (v value[T]) Type() string { return v.kind }
+
+func (v value[T]) Set(s string) (err error) {
+	*v.p, err = v.parse(s)
+	return err
+}
+
+// String gives nothing for the zero value, so that help does not show it as a default.
+func (v value[T]) String() string {
+	var zero T
+	if *v.p == zero {
+		return ""
+	}
+	return fmt.Sprint(*v.p)
+}

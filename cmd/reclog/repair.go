@@ -1,0 +1,60 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/reclog/cmd/internal/cli"
+	"example.com/reclog/logmgr"
+	"example.com/reclog/report"
+)
+
+func repairCommand() *cobra.Command {
+	var opts logmgr.RepairOptions
+	cmd := &cobra.Command{
+		Use:   "repair DIR",
+		Short: "Mend a stopped log from its sound copy",
+		Long: `Mend damaged blocks from the sound copy, rebuild a copy that is missing or
+retired, and give a log that was copied with cp an identity of its own. The log
+must not be in use.
+
+If one directory of a dual log is lost, repair takes the other as current: give
+that as DIR. Damage that is in every copy is reported, and left as it is.`,
+		Example: `  reclog repair mylog
+  reclog repair mylog --mirror /disk3/log`,
+		Args:              cli.Args("DIR"),
+		ValidArgsFunction: cli.CompleteDir,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts.Logger = cli.Logger(cmd)
+			done, err := logmgr.Repair(cmd.Context(), args[0], opts)
+			steps := describeRepair(done)
+			if err == nil && len(steps) == 0 {
+				steps = []string{"nothing to repair"}
+			}
+			for _, step := range steps {
+				fmt.Fprintln(cmd.OutOrStdout(), report.Printable(step))
+			}
+			if err == nil && len(done.Lost) > 0 {
+				return fmt.Errorf("%w; release the records up to there, once you have read what you can", done.Lost[len(done.Lost)-1])
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&opts.MirrorDir, "mirror", "", "build the second copy in `DIR`")
+	cmd.Flags().BoolVar(&opts.AcceptLoss, "accept-loss", false, "let the log open although no copy holds some of its last records")
+	cobra.CheckErr(cmd.MarkFlagDirname("mirror"))
+	return cmd
+}
+
+func describeRepair(done logmgr.RepairReport) []string {
+	steps := slices.Clone(done.Actions)
+	if done.BlocksRepaired > 0 {
+		steps = append(steps, fmt.Sprintf("blocks repaired: %d", done.BlocksRepaired))
+	}
+	for _, lost := range done.Lost {
+		steps = append(steps, fmt.Sprintf("lost: %s: RBA %s: %s", lost.File, lost.Range, lost.Cause))
+	}
+	return steps
+}

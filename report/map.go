@@ -1,0 +1,70 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/reclog/logmgr"
+)
+
+// Map prints a log's settings, copies, bounds and holds, and a row for each data set.
+func Map(w io.Writer, format Format, m logmgr.Map) error {
+	if format == JSON {
+		return object(&printer{w: w}, "map", m)
+	}
+	var text bytes.Buffer
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	writeSummary(table, m)
+	fmt.Fprintln(table)
+	writeDataSets(table, m.DataSets)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	_, err := text.WriteTo(w)
+	return err
+}
+
+func writeSummary(w io.Writer, m logmgr.Map) {
+	fmt.Fprintf(w, "log\t%s (%s)\n", m.ID, m.State)
+	fmt.Fprintf(w, "ring\t%d data sets of %s, %d-byte RBAs\n", len(m.DataSets), humanize.IBytes(uint64(m.DataSetSize)), m.RBABytes)
+	for i, c := range m.Copies {
+		fmt.Fprintf(w, "copy %d\t%s%s\n", i+1, Printable(c.Dir), noteIf(c.Retired, " (retired)"))
+	}
+	fmt.Fprintf(w, "first\t%s\n", m.Bounds.First)
+	fmt.Fprintf(w, "released\t%s\n", m.Released)
+	fmt.Fprintf(w, "end\t%s\n", m.Bounds.End)
+	for _, hold := range m.Holds {
+		fmt.Fprintf(w, "hold\t%s %q\n", hold.RBA, hold.Name)
+	}
+}
+
+func writeDataSets(w io.Writer, sets []logmgr.DataSetStatus) {
+	fmt.Fprintln(w, "DATA SET\tRBA RANGE\tFIRST TIME\tLAST TIME\tSTATUS")
+	for _, set := range sets {
+		written := "-"
+		if !set.Range.Empty() {
+			written = set.Range.String()
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s%s\n", Printable(set.Name), written,
+			timeOrDash(set.FirstTime), timeOrDash(set.LastTime), set.Status, noteIf(set.Current, " (current)"))
+	}
+}
+
+func timeOrDash(t time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	return t.UTC().Format(time.RFC3339)
+}
+
+func noteIf(applies bool, note string) string {
+	if applies {
+		return note
+	}
+	return ""
+}
