@@ -95,6 +95,11 @@ func Buffer(size int) []byte {
 	return b
 }
 
+// IsAligned reports whether Direct I/O can take this buffer and offset.
+func IsAligned(b []byte, offset int64) bool {
+	return (uintptr(unsafe.Pointer(unsafe.SliceData(b)))|uintptr(len(b))|uintptr(offset))%Alignment == 0
+}
+
 func aligned(size, alignment int) []byte {
 	b := make([]byte, size+alignment)
 	skip := int(-uintptr(unsafe.Pointer(&b[0])) & uintptr(alignment-1))

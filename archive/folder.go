@@ -1,0 +1,209 @@
+package archive
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"example.com/reclog/vfs"
+)
+
+// Folder returns the destination that keeps each object as a file in dir, which must exist.
+func Folder(fsys vfs.FS, dir string) Destination { return &folder{fs: fsys, dir: dir} }
+
+type folder struct {
+	fs  vfs.FS
+	dir string
+
+	mu     sync.Mutex // makes looking for a name and taking it one step
+	buffer atomic.Pointer[[]byte]
+}
+
+const (
+	partSuffix = ".part"
+	// pieceBytes is the size of a write. A commit may have to queue behind one.
+	pieceBytes = 256 << 10
+)
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) Put(ctx context.Context, name string, content io.Reader) (err error) {
+	if err := f.checkAbsent(name); err != nil {
+		return err
+	}
+	if err := f.removeParts(name); err != nil {
+		return err
+	}
+	part := f.path(name + "." + rand.Text()[:8] + partSuffix)
+	defer func() {
+		if err != nil {
+			_ = f.fs.Remove(part)
+		}
+	}()
+	if err := f.write(ctx, part, content); err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err := cmp.Or(ctx.Err(), f.checkAbsent(name)); err != nil {
+		return err
+	}
+	if err := f.fs.Rename(part, f.path(name)); err != nil {
+		return err
+	}
+	return f.fs.SyncDir(f.dir)
+}
+
+func (f *folder) checkAbsent(name string) error {
+	switch _, err := f.fs.Resolve(f.path(name)); {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	}
+	// Whoever is told that it exists will rely on it, and a killed process may not have synced its name.
+	return cmp.Or[error](f.fs.SyncDir(f.dir), &fs.PathError{Op: "put", Path: f.path(name), Err: fs.ErrExist})
+}
+
+// removeParts removes what crashes left of attempts to put this name.
+func (f *folder) removeParts(name string) error {
+	names, err := f.fs.ReadDir(f.dir)
+	for _, other := range names {
+		if strings.HasPrefix(other, name+".") && strings.HasSuffix(other, partSuffix) {
+			_ = f.fs.Remove(f.path(other))
+		}
+	}
+	return err
+}
+
+// write goes past the page cache, which nobody would read the archive from, for all but the last few bytes.
+func (f *folder) write(ctx context.Context, path string, content io.Reader) error {
+	buf := f.buffer.Swap(nil)
+	if buf == nil {
+		buf = new(vfs.Buffer(pieceBytes))
+	}
+	defer f.buffer.Store(buf)
+	direct, err := f.fs.Open(path, vfs.Write|vfs.Create|vfs.Direct)
+	if err != nil {
+		return err
+	}
+	defer direct.Close()
+	for offset := int64(0); ; offset += pieceBytes {
+		n, err := fill(ctx, *buf, content)
+		aligned := n &^ (vfs.Alignment - 1)
+		if err == nil && aligned > 0 {
+			_, err = direct.WriteAt((*buf)[:aligned], offset)
+		}
+		if err != nil {
+			return err
+		}
+		if n < pieceBytes {
+			return f.finish(path, (*buf)[aligned:n], offset+int64(aligned))
+		}
+	}
+}
+
+// fill is io.ReadFull, but that only content's own end is no error.
+func fill(ctx context.Context, buf []byte, content io.Reader) (n int, err error) {
+	for n < len(buf) && err == nil {
+		var more int
+		more, err = content.Read(buf[n:])
+		n += more
+	}
+	if err == io.EOF {
+		err = nil
+	}
+	return n, cmp.Or(err, ctx.Err())
+}
+
+func (f *folder) finish(path string, rest []byte, offset int64) error {
+	file, err := f.fs.Open(path, vfs.Write)
+	if err != nil {
+		return err
+	}
+	if len(rest) > 0 {
+		_, err = file.WriteAt(rest, offset)
+	}
+	if err == nil {
+		err = file.Sync()
+	}
+	return cmp.Or(err, file.Close())
+}
+
+func (f *folder) Open(ctx context.Context, name string) (Object, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	cached, err := f.fs.Open(f.path(name), vfs.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	o := &file{cached: cached}
+	if o.size, err = cached.Size(); err == nil {
+		o.direct, err = f.fs.Open(f.path(name), vfs.Direct)
+	}
+	if err != nil {
+		return nil, errors.Join(err, cached.Close())
+	}
+	return o, nil
+}
+
+func (f *folder) Delete(ctx context.Context, name string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := f.fs.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (f *folder) List(ctx context.Context, prefix string) (objects []Info, _ error) {
+	names, err := f.fs.ReadDir(f.dir)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) || strings.HasSuffix(name, partSuffix) {
+			continue
+		}
+		o, err := f.Open(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		objects = append(objects, Info{Name: name, Size: o.Size()})
+		_ = o.Close()
+	}
+	return objects, nil
+}
+
+type file struct {
+	cached, direct vfs.File
+	size           int64
+}
+
+// ReadAt goes past the page cache when the request allows it, as the check of a new archive's does.
+func (o *file) ReadAt(ctx context.Context, p []byte, offset int64) error {
+	if err := ctx.Err(); err != nil || len(p) == 0 {
+		return err
+	}
+	from := o.cached
+	if vfs.IsAligned(p, offset) {
+		from = o.direct
+	}
+	_, err := from.ReadAt(p, offset)
+	return err
+}
+
+func (o *file) Size() int64 { return o.size }
+
+func (o *file) Close() error { return errors.Join(o.cached.Close(), o.direct.Close()) }
