@@ -7,7 +7,10 @@ import (
 
 // expandRLE fills record from steps.
 func expandRLE(record, steps []byte) error {
-	for len(steps) >= headerSize {
+	for {
+		if record, steps = expandShortSteps(record, steps); len(steps) < headerSize {
+			break
+		}
 		literals, run, filler := int(steps[0]), int(steps[1]), steps[2]
 		steps = steps[headerSize:]
 		if literals == longCount {
@@ -38,12 +41,41 @@ func readExcess(steps []byte) (count int, rest []byte) {
 	return longCount + int(excess), steps[width:]
 }
 
-func fill(b []byte, filler byte) {
-	if len(b) == 0 {
-		return
+// expandShortSteps is the fast path of expandRLE. It writes whole chunks, so it stops near the end of either slice
+// as well as at a long count, and returns what is left of both.
+func expandShortSteps(record, steps []byte) (_, _ []byte) {
+	in, out := 0, 0
+	for in+headerSize <= len(steps) {
+		literals, run := int(steps[in]), int(steps[in+1])
+		if literals == longCount || run == longCount ||
+			in+headerSize+literals+chunk > len(steps) || out+literals+run+2*chunk > len(record) {
+			break
+		}
+		pattern := &patterns[steps[in+2]]
+		in += headerSize
+		copyChunks(record[out:], steps[in:], literals)
+		in, out = in+literals, out+literals
+		for i := out; i < out+run; i += 2 * chunk {
+			b := record[i : i+2*chunk]
+			*(*[chunk]byte)(b), *(*[chunk]byte)(b[chunk:]) = *pattern, *pattern
+		}
+		out += run
 	}
-	b[0] = filler
-	for n := 1; n < len(b); n *= 2 {
+	return record[out:], steps[in:]
+}
+
+// patterns holds a chunk of each byte.
+var patterns = func() (p [256][chunk]byte) {
+	for filler := range p {
+		for i := range p[filler] {
+			p[filler][i] = byte(filler)
+		}
+	}
+	return p
+}()
+
+func fill(b []byte, filler byte) {
+	for n := copy(b, patterns[filler][:]); n < len(b); n *= 2 {
 		copy(b[n:], b[:n])
 	}
 }
