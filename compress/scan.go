@@ -48,7 +48,7 @@ func marks(b []byte) (m uint64) {
 		m |= zeros * gather >> 56 << i
 	}
 	for ; i < window && len(b) >= minRun; i, b = i+1, b[1:] {
-		if b[0] == b[1] && b[0] == b[2] && b[0] == b[3] {
+		if b[0] == b[1] && b[1] == b[2] && b[2] == b[3] {
 			m |= 1 << i
 		}
 	}
