@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"store"},
 	{"logmgr"},
 	{"internal/scan", "internal/restart"},
-	{"archive", "checkpoint", "shunt"},
+	{"internal/offload", "archive", "checkpoint", "shunt"},
 	{"internal"},
 	{"rba", "compress", "vfs"},
 }

@@ -5,19 +5,18 @@ package archive
 import (
 	"context"
 	"io"
-	"strings"
 	"time"
 )
 
 // Options configure archiving. They are stored in the log, Open aside: a zero field means as stored, else the
 // default.
 type Options struct {
-	// Off turns archiving off: the ring then wraps over released records, and otherwise pushes back. On turns it
-	// on again, and so does naming a destination.
+	// Off turns archiving off: the ring then wraps over released records, and otherwise pushes back, and
+	// archives are deleted once it has wrapped past them. On turns it on again, and so does naming a destination.
 	Off, On bool
 
 	// To is the destination: a folder, or a URL that Open understands. By default it is the folder "archive"
-	// in the log's directory. If it changes, the archives made before are still read from the old one.
+	// in the log's directory, and in its mirror's. If it changes, the archives made before are still read from the old one.
 	To string
 	// Mirror is a second destination. A data set is reused only once both have it. Giving To without Mirror
 	// keeps the stored one; "none" drops it.
@@ -41,9 +40,6 @@ type Options struct {
 // An Opener returns the destination that a URL names. The URL is stored in the log and shown in messages, so
 // it must hold no secret.
 type Opener func(ctx context.Context, url string) (Destination, error)
-
-// IsURL reports whether a destination's name is a URL, and not the path of a folder.
-func IsURL(name string) bool { return strings.Contains(name, "://") }
 
 // A Destination stores objects under flat names. Its methods may be called concurrently, and return soon after
 // their context ends. Errors wrap [io/fs.ErrExist] and [io/fs.ErrNotExist] as noted.

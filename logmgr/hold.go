@@ -32,7 +32,7 @@ func (l *Log) Bounds() Bounds {
 // the log is an error, and one before an earlier release changes nothing.
 func (l *Log) Release(ctx context.Context, before rba.RBA) error {
 	// Without the force, a crash could end the log before its own first record.
-	if err := l.writer.Force(ctx, before); err != nil {
+	if err := l.settle(ctx, before); err != nil {
 		return err
 	}
 	next := l.nextPlain(ctx, max(before, l.state().Unreleased))
@@ -76,10 +76,7 @@ func (l *Log) Hold(ctx context.Context, name string, at rba.RBA) error {
 	if name == "" || len(name) > bsds.HoldNameBytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("logmgr: hold name %.120q: want 1 to %d bytes of printable text", name, bsds.HoldNameBytesMax)
 	}
-	if err := l.writer.Force(ctx, at); err != nil {
-		return err
-	}
-	return l.writer.Update(func(s *bsds.State) error {
+	return l.update(ctx, at, func(s *bsds.State) error {
 		if _, err := start(s, at); err != nil {
 			return err
 		}
@@ -98,10 +95,7 @@ func (l *Log) Hold(ctx context.Context, name string, at rba.RBA) error {
 
 // DropHold ends a hold, durably. It does nothing if there is none of that name.
 func (l *Log) DropHold(ctx context.Context, name string) error {
-	if err := l.writer.Force(ctx, 0); err != nil {
-		return err
-	}
-	return l.writer.Update(func(s *bsds.State) error {
+	return l.update(ctx, 0, func(s *bsds.State) error {
 		i, ok := s.FindHold(name)
 		if !ok {
 			return bsds.ErrUnchanged

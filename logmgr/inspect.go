@@ -6,6 +6,7 @@ import (
 	"iter"
 	"log/slog"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/restart"
 	"example.com/reclog/internal/scan"
@@ -15,8 +16,9 @@ import (
 
 // InspectOptions configure [Inspect]. The fields are as in [Options].
 type InspectOptions struct {
-	Logger *slog.Logger
-	FS     vfs.FS
+	Logger      *slog.Logger
+	FS          vfs.FS
+	OpenArchive archive.Opener // as Archive.Open
 }
 
 // An Inspector reads a log without opening it for writing. It takes no lock and changes no byte, so the log may
@@ -30,7 +32,7 @@ type Inspector struct {
 
 // Inspect returns an inspector of the log in dir.
 func Inspect(dir string, opts InspectOptions) (*Inspector, error) {
-	view, err := restart.Look(fileSystem(opts.FS), event.Log{Logger: opts.Logger}, dir)
+	view, err := restart.Look(fileSystem(opts.FS), event.Log{Logger: opts.Logger}, dir, opts.OpenArchive)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +46,7 @@ func Inspect(dir string, opts InspectOptions) (*Inspector, error) {
 // Close closes the log's files.
 func (in *Inspector) Close() error {
 	in.view.Source.Files.Close()
+	in.view.Source.Shelf.Close()
 	return nil
 }
 
@@ -80,7 +83,7 @@ func (in *Inspector) All(ctx context.Context, from rba.RBA) iter.Seq2[Record, er
 	}
 }
 
-// Verify reads every block of every copy, past the page cache, and yields each piece of damage that it finds
+// Verify reads every block of every copy and archive and yields each piece of damage that it finds
 // there or in the bootstrap data set, whether or not another copy is sound. An error ends the loop.
 func (in *Inspector) Verify(ctx context.Context) iter.Seq2[*DamageError, error] {
 	return func(yield func(*DamageError, error) bool) {
@@ -89,7 +92,7 @@ func (in *Inspector) Verify(ctx context.Context) iter.Seq2[*DamageError, error] 
 				return
 			}
 		}
-		err := in.view.Source.Scrub(ctx, rba.Range{End: in.end.RBA}, func(d *DamageError) bool {
+		_, err := in.view.Source.ScrubAll(ctx, in.end.RBA, func(d *DamageError) bool {
 			// The last write may be under way, or have been cut short, in one copy.
 			return !d.Lost && d.Range.Start >= in.end.Proven || yield(d, nil)
 		})

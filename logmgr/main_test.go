@@ -44,6 +44,7 @@ func newRig(t *testing.T, configure ...func(*logmgr.Options)) *rig {
 	t.Helper()
 	r := &rig{t: t, disk: crashfs.New(1), dir: "/log", messages: new(messages)}
 	r.opts = logmgr.Options{DataSets: 4, DataSetSize: dataSet, Logger: slog.New(slog.NewTextHandler(r.messages, nil))}
+	r.opts.Archive.Off = true
 	for _, f := range configure {
 		f(&r.opts)
 	}

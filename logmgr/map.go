@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/scan"
@@ -23,6 +24,22 @@ type Map struct {
 	Released    rba.RBA         `json:"released"`
 	Holds       []Hold          `json:"holds"`
 	DataSets    []DataSetStatus `json:"data_sets"` // by number
+
+	Compression  compress.Mode   `json:"compression"`
+	Archiving    bool            `json:"archiving"`
+	Destinations []string        `json:"destinations"`
+	Archived     rba.RBA         `json:"archived"` // the log before this has been offloaded, or has expired
+	Oldest       rba.RBA         `json:"oldest"`   // the start of what is on disk, in archives or the ring
+	MaxArchives  int             `json:"max_archives"`
+	Archives     []ArchiveStatus `json:"archives"` // the catalogue, oldest first
+}
+
+// An ArchiveStatus describes one archive.
+type ArchiveStatus struct {
+	Name     string    `json:"name"`
+	Range    rba.Range `json:"range"`
+	Bytes    int64     `json:"bytes"`
+	LastTime time.Time `json:"last_time"`
 }
 
 // A CopyStatus describes one of a log's directories.
@@ -38,7 +55,7 @@ type DataSetStatus struct {
 	Range     rba.Range `json:"range"` // what it holds of the log
 	FirstTime time.Time `json:"first_time,omitzero"`
 	LastTime  time.Time `json:"last_time,omitzero"`
-	Status    string    `json:"status"`  // NEW, REUSABLE or NOT REUSABLE
+	Status    string    `json:"status"`  // NEW, REUSABLE, NOT REUSABLE, or TRUNCATED: ended early, and not reusable
 	Current   bool      `json:"current"` // the log ends in it
 }
 
@@ -53,6 +70,11 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 		ID: s.ID.String(), State: "open", RBABytes: int(s.Width), DataSetSize: s.DataSetBytes,
 		Copies: []CopyStatus{{paths[bsds.Primary], s.Retired == bsds.Primary}},
 		Bounds: bounds, Released: s.Released, Holds: holds(s),
+		Compression: s.Compression, Archiving: !s.Archiving.Off, Destinations: src.Shelf.Names(s),
+		Archived: s.Kept.End, Oldest: s.Extent().Start, MaxArchives: s.Archiving.MaxArchives, Archives: []ArchiveStatus{},
+	}
+	for _, a := range s.Archives {
+		m.Archives = append(m.Archives, ArchiveStatus{format.ArchiveName(s.Era(a.Range.Start).ID, a.Range), a.Range, a.Bytes, a.LRSN.Time()})
 	}
 	if s.Phase == bsds.Closed {
 		m.State = "closed"
@@ -67,6 +89,8 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 			ds.Range = d.Range.Intersect(rba.Range{End: bounds.Durable})
 		}
 		switch {
+		case !s.Reusable(d) && d.Range.Bytes() < s.DataSetBytes:
+			ds.Status = "TRUNCATED"
 		case ds.Current, !ds.Range.Empty() && !s.Reusable(d):
 			ds.Status = "NOT REUSABLE"
 		case ds.Range.Empty() && d.Written == 0:

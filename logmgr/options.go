@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"time"
 
+	"example.com/reclog/archive"
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
@@ -23,17 +26,23 @@ type Options struct {
 	// for a log that has none, it is filled before Open returns.
 	MirrorDir string
 
-	// DataSets is the number of files in the ring: 2 to 310, 6 by default.
+	// DataSets is the number of files in the ring: 2 to 310, 6 by default. A ring can grow, but not shrink.
 	DataSets int
 	// DataSetSize is the size of each: a multiple of 4 KiB from 64 KiB to 4 GiB, 64 MiB by default. It is
 	// fixed at creation.
 	DataSetSize int64
 	// RBABytes is the width of an RBA: 6 or 8, 8 by default.
 	RBABytes int
-	// StartRBA is where a new log starts, rounded down to a block. It means nothing to a log that exists.
+	// StartRBA is where a new log starts, rounded up to a block. It means nothing to a log that exists.
 	StartRBA rba.RBA
 
-	// FailWhenFull makes an append that finds the ring full return [ErrFull] instead of waiting.
+	// Compression is applied to the data of each record that it would shrink: [compress.None] by default.
+	Compression compress.Mode
+	// Archive says where full data sets are offloaded to, and for how long they are kept.
+	Archive archive.Options
+
+	// FailWhenFull makes an append that finds the ring full return [ErrFull] instead of waiting for a release, or
+	// for an offload that is failing. It still waits for one that is working.
 	FailWhenFull bool
 	// MustExist makes Open return [ErrNoLog] instead of creating a log.
 	MustExist bool
@@ -51,7 +60,7 @@ const (
 	defaultDataSetSize = 64 << 20
 )
 
-func badOption[T int | int64 | rba.RBA | bool](name string, value T, want string) error {
+func badOption[T int | int64 | rba.RBA | bool | string | time.Duration](name string, value T, want string) error {
 	return fmt.Errorf("logmgr: option %s is %v; want %s", name, value, want)
 }
 
@@ -60,7 +69,7 @@ func (o *Options) shape() (*restart.Shape, error) {
 		DataSets:     cmp.Or(o.DataSets, defaultDataSets),
 		DataSetBytes: cmp.Or(o.DataSetSize, defaultDataSetSize),
 		Width:        rba.Width(cmp.Or(o.RBABytes, int(rba.Width8))),
-		Start:        format.Floor(o.StartRBA),
+		Start:        format.Ceil(o.StartRBA),
 	}
 	switch {
 	case sh.DataSets < bsds.DataSetsMin || sh.DataSets > bsds.DataSetsMax:
@@ -73,24 +82,27 @@ func (o *Options) shape() (*restart.Shape, error) {
 		return nil, badOption("StartRBA", o.StartRBA, "less than "+sh.Width.Stop().String())
 	case o.MustExist && o.MustCreate:
 		return nil, badOption("MustCreate", true, "false, since MustExist is set")
+	case o.Compression != 0 && !o.Compression.Valid():
+		return nil, badOption("Compression", int(o.Compression), "compress.None, RLE, Any or Zstd")
 	}
-	return sh, nil
+	return sh, checkArchiving(o.Archive)
 }
 
-// accept checks the options against a log that exists.
-func (o *Options) accept(s *bsds.State) error {
-	stored := func(value int64) string { return fmt.Sprintf("0 or %d, which the log has", value) }
+// configure checks the options against a log's state, and stores those that can change.
+func (o *Options) configure(s *bsds.State, storedPath func(string) (string, error)) error {
+	has := func(value int64) string { return fmt.Sprintf("0 or %d, which the log has", value) }
 	switch {
-	case o.MustCreate:
+	case o.MustCreate && s.Phase != bsds.Creating:
 		return fmt.Errorf("%w in %s", fault.ErrExists, s.Owner)
-	case o.DataSets != 0 && o.DataSets != len(s.DataSets):
-		return badOption("DataSets", o.DataSets, stored(int64(len(s.DataSets))))
+	case o.DataSets != 0 && o.DataSets < len(s.DataSets):
+		return badOption("DataSets", o.DataSets, has(int64(len(s.DataSets)))+", or more")
 	case o.DataSetSize != 0 && o.DataSetSize != s.DataSetBytes:
-		return badOption("DataSetSize", o.DataSetSize, stored(s.DataSetBytes))
+		return badOption("DataSetSize", o.DataSetSize, has(s.DataSetBytes))
 	case o.RBABytes != 0 && o.RBABytes != int(s.Width):
-		return badOption("RBABytes", o.RBABytes, stored(int64(s.Width)))
+		return badOption("RBABytes", o.RBABytes, has(int64(s.Width))+"; WidenRBA changes 6 to 8")
 	}
-	return nil
+	s.Compression = cmp.Or(o.Compression, s.Compression, compress.None)
+	return configureArchiving(s, o.Archive, storedPath)
 }
 
 func (o *Options) config(dir string) (restart.Config, error) {
@@ -99,7 +111,8 @@ func (o *Options) config(dir string) (restart.Config, error) {
 		shape = nil
 	}
 	return restart.Config{
-		FS: fileSystem(o.FS), Events: event.Log{Logger: o.Logger}, Dir: dir, Mirror: o.MirrorDir, New: shape, Accept: o.accept,
+		FS: fileSystem(o.FS), Events: event.Log{Logger: o.Logger}, Dir: dir, Mirror: o.MirrorDir, New: shape,
+		Configure: o.configure, Archives: []string{o.Archive.To, o.Archive.Mirror}, OpenArchive: o.Archive.Open,
 	}, err
 }
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/format"
-	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
 
@@ -19,9 +19,13 @@ type RepairOptions struct {
 	// AcceptLoss lets the log open again although records near its end are damaged in every copy. They stay
 	// damaged, and reading them fails, until they are released.
 	AcceptLoss bool
+	// Fork gives the log an identity of its own even though it does not seem to be a copy, as one restored from an
+	// old snapshot needs.
+	Fork bool
 
-	Logger *slog.Logger
-	FS     vfs.FS
+	OpenArchive archive.Opener // as Archive.Open
+	Logger      *slog.Logger
+	FS          vfs.FS
 }
 
 // A RepairReport says what a repair did, and what it could not do.
@@ -37,14 +41,15 @@ type RepairReport struct {
 //   - If one directory of a dual log is lost, it takes the other as current, and builds a new copy.
 //   - If dir is a copy of a log that is still in place, it gives it an identity of its own.
 func Repair(ctx context.Context, dir string, opts RepairOptions) (RepairReport, error) {
-	o := Options{MirrorDir: opts.MirrorDir, MustExist: true, Logger: opts.Logger, FS: opts.FS}
+	o := Options{MirrorDir: opts.MirrorDir, MustExist: true, Logger: opts.Logger, FS: opts.FS, Archive: archive.Options{Open: opts.OpenArchive}}
 	cfg, err := o.config(dir)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return RepairReport{}, err
 	}
 	var actions []string
 	cfg.AcceptLoss, cfg.Repair = opts.AcceptLoss, func(action string) { actions = append(actions, action) }
-	l, _, err := open(cfg, o)
+	cfg.Fork = opts.Fork
+	l, err := open(cfg, o)
 	if err != nil {
 		return RepairReport{}, err
 	}
@@ -55,21 +60,24 @@ func Repair(ctx context.Context, dir string, opts RepairOptions) (RepairReport, 
 	return report, cmp.Or(err, l.Close())
 }
 
-// Repair checks every block of the ring in each copy, rewrites those that one copy has damaged, and rebuilds a
+// Repair checks every block of each copy and archive, rewrites those that are sound elsewhere, and rebuilds a
 // retired copy, making its directory if need be. Commits go on meanwhile.
 func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 	var report RepairReport
-	p, before := l.writer.Position(), l.ring.BlocksMended()
-	if p.Err != nil {
-		return report, p.Err
+	if err := l.writer.Admit(ctx); err != nil {
+		return report, err
 	}
-	err := l.source.Scrub(ctx, rba.Range{End: p.Durable}, func(d *DamageError) bool {
+	before := l.ring.BlocksMended()
+	replaced, err := l.source.ScrubAll(ctx, l.writer.Durable(), func(d *DamageError) bool {
 		if d.Lost && d.Range.End > format.Floor(l.state().Mark) {
 			report.Lost = append(report.Lost, d)
 		}
 		return true
 	})
 	report.BlocksRepaired = int64(l.ring.BlocksMended() - before)
+	if replaced > 0 {
+		report.Actions = append(report.Actions, fmt.Sprintf("archives replaced from their twins: %d", replaced))
+	}
 	if err = cmp.Or(err, l.writer.Prove()); err != nil {
 		return report, l.explain(err)
 	}
@@ -78,7 +86,7 @@ func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 		if err := vfs.MkdirAll(l.fs, dir); err != nil {
 			return report, fmt.Errorf("logmgr: %w", err)
 		}
-		if err := l.ring.Rebuild(ctx); err != nil {
+		if err := cmp.Or(l.ring.Rebuild(ctx), l.offloader.Flush(ctx)); err != nil {
 			return report, l.explain(fmt.Errorf("logmgr: rebuild %s: %w", dir, err))
 		}
 		report.Actions = append(report.Actions, "rebuilt the copy in "+dir)

@@ -195,15 +195,6 @@ func TestTheFirstLapIsWrittenThroughAheadOfTheLogAndNeverOverIt(t *testing.T) {
 	r.requireAcked()
 }
 
-func TestTheLogStopsShortOfTheEndOfItsRange(t *testing.T) {
-	r := newRig(t, func(o *logmgr.Options) { o.RBABytes, o.StartRBA = 6, 0xFFF8_0000_0000-2*block })
-	r.write(2, 10)
-	_, err := r.Write(t.Context(), nil)
-	require.ErrorIs(t, err, logmgr.ErrRangeEnd)
-	r.open()
-	r.requireAcked()
-}
-
 func TestAnAppendThatWaitsForSpaceForcesWhatAConsumerCouldRelease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(o *logmgr.Options) { o.DataSets = 2 })

@@ -1,5 +1,7 @@
 package logmgr
 
+import "example.com/reclog/compress"
+
 // Stats counts what a log has done since it was opened.
 type Stats struct {
 	Appends     uint64 `json:"appends"`      // records appended
@@ -10,8 +12,17 @@ type Stats struct {
 	BufferWaits uint64 `json:"buffer_waits"` // appends that waited for room in the buffer
 	SpaceWaits  uint64 `json:"space_waits"`  // appends that waited for room in the ring
 
-	BufferReads uint64 `json:"buffer_reads"` // reads served from the buffer
-	ActiveReads uint64 `json:"active_reads"` // reads served from the ring
+	BufferReads  uint64 `json:"buffer_reads"`  // reads served from the buffer
+	ActiveReads  uint64 `json:"active_reads"`  // reads served from the ring
+	ArchiveReads uint64 `json:"archive_reads"` // reads served from archives
+
+	Archives        uint64 `json:"archives"`         // archives made
+	BlocksOffloaded uint64 `json:"blocks_offloaded"` // the blocks in them
+	ArchiveBytes    uint64 `json:"archive_bytes"`    // their size
+	OffloadBacklog  int64  `json:"offload_backlog"`  // bytes of the full data sets that await offload now
+
+	Compression compress.Stats `json:"compression"`
+	Expansion   compress.Stats `json:"expansion"`
 
 	BSDSUpdates    uint64 `json:"bsds_updates"`
 	BlocksRepaired uint64 `json:"blocks_repaired"` // blocks rewritten from the other copy
@@ -21,10 +32,17 @@ type Stats struct {
 // Stats returns the counters.
 func (l *Log) Stats() Stats {
 	w := l.writer.Stats()
+	var backlog int64
+	for _, d := range l.state().Backlog(l.writer.Durable()) {
+		backlog += d.Range.Bytes()
+	}
 	return Stats{
 		Appends: w.Appends, AppendBytes: w.AppendBytes, Forces: w.Forces, Writes: w.Writes, Blocks: w.Blocks,
 		BufferWaits: w.BufferWaits, SpaceWaits: w.SpaceWaits,
 		BufferReads: l.source.BufferReads.Load(), ActiveReads: l.source.ActiveReads.Load(),
+		ArchiveReads: l.source.ArchiveReads.Load(), OffloadBacklog: backlog,
+		Archives: l.offloader.Archives.Load(), BlocksOffloaded: l.offloader.Blocks.Load(), ArchiveBytes: l.offloader.Bytes.Load(),
+		Compression: l.compression.Stats(), Expansion: l.source.Expansion.Stats(),
 		BSDSUpdates: l.ring.Boot.Updates(), BlocksRepaired: l.ring.BlocksMended(), Copies: len(l.state().Copies()),
 	}
 }

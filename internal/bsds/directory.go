@@ -100,7 +100,17 @@ func (d *Directory) HasLog() bool { return d.State != nil && d.State.Phase != Cr
 
 // Holds reports whether the directory is copy c of the log that s describes.
 func (d *Directory) Holds(s *State, c Copy) bool {
-	return d.State != nil && d.State.ID == s.ID && d.Copy == c
+	return d.State != nil && d.State.SameLog(s) && d.Copy == c
+}
+
+// HoldsElsewhere reports whether path, which once held the log that is now in dir, holds it still. If it does,
+// dir is a copy; if not, the log was moved.
+func HoldsElsewhere(fsys vfs.FS, path, dir string, s *State) bool {
+	if resolved, _ := fsys.Resolve(path); path == dir || resolved == dir { // a link may be left in the old place
+		return false
+	}
+	original := ReadDirectory(fsys, path)
+	return original.Err != nil || original.Holds(s, Primary)
 }
 
 // Has reports whether the directory held a file of this name.

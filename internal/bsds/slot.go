@@ -74,15 +74,30 @@ func (s *State) valid() bool {
 		}
 		end = r.End
 	}
-	return s.Durable%format.BlockBytes == 0 && s.Assigned().Start <= s.Durable && s.Durable <= end
+	next := s.Uncatalogued().End
+	for _, a := range s.Archives {
+		if a.Range.Start != next || a.Range.Bytes() <= 0 || a.Range.Bytes() > DataSetBytesMax {
+			return false
+		}
+		next = a.Range.End
+	}
+	return next == s.Kept.End && s.Kept.Start <= s.Uncatalogued().End && s.Durable%format.BlockBytes == 0 && s.Assigned().Start <= s.Durable && s.Durable <= end
 }
 
 // state lists the fields in their stored order, once for both directions.
 func (c *coder) state(s *State) {
 	number(c, &s.Sequence)
 	number(c, &s.ID)
+	number(c, &s.Former)
 	number(c, &s.Phase)
 	number(c, &s.Width)
+	number(c, &s.Compression)
+	c.flag(&s.Archiving.Off)
+	c.destinations(&s.Archiving.To)
+	number(c, &s.Archiving.MaxArchives)
+	number(c, &s.Archiving.KeepFor)
+	number(c, &s.Archiving.HistoryBytes)
+	number(c, &s.Archiving.Every)
 	c.text(&s.Owner)
 	c.text(&s.Mirror)
 	number(c, &s.Retired)
@@ -93,9 +108,22 @@ func (c *coder) state(s *State) {
 		number(c, &d.Range.End)
 		number(c, &d.Written)
 	})
-	list(c, &s.Ancestors, func(a *Ancestor) {
-		number(c, &a.ID)
-		number(c, &a.End)
+	number(c, &s.Kept.Start)
+	number(c, &s.Kept.End)
+	list(c, &s.Archives, func(a *Archive) {
+		number(c, &a.Range.Start)
+		number(c, &a.Range.End)
+		number(c, &a.Bytes)
+		number(c, &a.LRSN)
+	})
+	c.flag(&s.Litter)
+	c.flag(&s.Uneven)
+	list(c, &s.Ancestors, func(e *Era) {
+		number(c, &e.ID)
+		number(c, &e.End)
+		number(c, &e.Archived)
+		c.destinations(&e.To)
+		c.flag(&e.Shared)
 	})
 	number(c, &s.Epoch)
 	number(c, &s.EpochStart)
@@ -145,6 +173,21 @@ func (c *coder) text(s *string) {
 	} else {
 		c.b = append(c.b, *s...)
 	}
+}
+
+func (c *coder) flag(b *bool) {
+	var n uint8
+	if *b {
+		n = 1
+	}
+	if number(c, &n); c.decoding {
+		*b, c.failed = n == 1, c.failed || n > 1
+	}
+}
+
+func (c *coder) destinations(d *Destinations) {
+	c.text(&d[0])
+	c.text(&d[1])
 }
 
 func list[T any](c *coder, items *[]T, each func(*T)) {

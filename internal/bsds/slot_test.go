@@ -22,7 +22,7 @@ func sampleState() *State {
 			{Number: 1, Range: rba.Range{Start: size, End: 2 * size}, Written: size},
 			{Number: 2, Range: rba.Range{Start: 2 * size, End: 3 * size}},
 		},
-		Ancestors: []Ancestor{{ID: 5, End: size + format.BlockBytes}},
+		Ancestors: []Era{{ID: 5, End: size + format.BlockBytes}},
 		Epoch:     0xA1B2C3D4, EpochStart: size + format.BlockBytes, Durable: 2 * size, LRSN: 1 << 60,
 		Released: size + 200, Unreleased: size + 300, Mark: size + 40,
 		Holds: []Hold{{"audit", size + 40}, {"backup", size + 100}},

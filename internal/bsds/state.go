@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sort"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
 )
@@ -48,18 +49,22 @@ const (
 
 // A State is one version of the bootstrap data set. Once published it never changes.
 type State struct {
-	Sequence uint64 // rises with each update
-	ID       format.LogID
-	Phase    Phase
-	Width    rba.Width
+	Sequence    uint64 // rises with each update
+	ID          format.LogID
+	Former      format.LogID // the identity before a reset, until the log is next opened
+	Phase       Phase
+	Width       rba.Width
+	Compression compress.Mode
+	Archiving   Archiving
 
 	Owner   string // the primary directory's canonical path, by which a copy is told from a move
 	Mirror  string // relative if inside the primary directory; empty for single logging
 	Retired Copy
 
 	DataSetBytes int64
-	DataSets     []DataSet  // in the order of their RBAs, which is also the order of reuse
-	Ancestors    []Ancestor // oldest first
+	DataSets     []DataSet // in the order of their RBAs, which is also the order of reuse
+	Catalog
+	Ancestors []Era // the eras before this one, oldest first
 
 	Epoch      format.Epoch
 	EpochStart rba.RBA
@@ -82,12 +87,6 @@ type DataSet struct {
 // Name returns the name of the data set's file.
 func (d DataSet) Name() string { return fmt.Sprintf("%s%03d", dataSetPrefix, d.Number) }
 
-// An Ancestor is an identity that the log had before a fork. Blocks before End carry it.
-type Ancestor struct {
-	ID  format.LogID
-	End rba.RBA
-}
-
 // A Hold keeps the log from an RBA on.
 type Hold struct {
 	Name string
@@ -98,6 +97,7 @@ type Hold struct {
 func (s *State) Clone() *State {
 	c := *s
 	c.DataSets, c.Ancestors, c.Holds = slices.Clone(s.DataSets), slices.Clone(s.Ancestors), slices.Clone(s.Holds)
+	c.Archives = slices.Clone(s.Archives)
 	return &c
 }
 
@@ -129,8 +129,10 @@ func (s *State) Assigned() rba.Range {
 	return rba.Range{Start: s.DataSets[oldest].Range.Start, End: s.DataSets[len(s.DataSets)-1].Range.End}
 }
 
-// Reusable reports whether d holds nothing that is needed.
-func (s *State) Reusable(d DataSet) bool { return d.Range.End <= s.Mark }
+// Reusable reports whether d has been archived or, with archiving off, holds nothing that is needed.
+func (s *State) Reusable(d DataSet) bool {
+	return d.Range.End <= s.Kept.End || s.Archiving.Off && d.Range.End <= s.Mark
+}
 
 // Limit returns how far the log can grow without overwriting anything that is needed.
 func (s *State) Limit() rba.RBA {
@@ -176,13 +178,20 @@ func (s *State) FindHold(name string) (int, bool) {
 	return slices.BinarySearchFunc(s.Holds, name, func(h Hold, name string) int { return cmp.Compare(h.Name, name) })
 }
 
-// settle derives the mark from all that holds the log.
+// settle derives the mark from all that holds the log, and drops what no longer applies.
 func (s *State) settle() {
 	s.Mark = max(s.Mark, s.leastHold(s.Unreleased))
-	for len(s.Ancestors) > 0 && s.Ancestors[0].End <= s.Assigned().Start {
+	s.Uneven = s.Uneven || s.Retired != NoCopy && !s.Kept.Empty()
+	if start := s.Assigned().Start; s.Kept.End < start { // the ring has wrapped with archiving off
+		s.Expire(start)
+	}
+	for len(s.Ancestors) > 0 && !s.Litter && s.Ancestors[0].End <= s.Extent().Start {
 		s.Ancestors = s.Ancestors[1:]
 	}
 }
+
+// SameLog reports whether two states are of one log, which may be in the middle of a reset.
+func (s *State) SameLog(o *State) bool { return s.ID == o.ID || s.Former == o.ID || o.Former == s.ID }
 
 // ErrDead is the fault of a block that a crash left beyond the end of the log.
 var ErrDead = errors.New("the block is from a tail that restart abandoned")
@@ -193,7 +202,7 @@ var ErrDead = errors.New("the block is from a tail that restart abandoned")
 // ends it first checks that stretch in each copy.
 func (s *State) Check(b format.Block, at rba.RBA) error {
 	id := s.ID
-	if i := slices.IndexFunc(s.Ancestors, func(a Ancestor) bool { return at < a.End }); i >= 0 {
+	if i := slices.IndexFunc(s.Ancestors, func(a Era) bool { return at < a.End }); i >= 0 {
 		id = s.Ancestors[i].ID
 	}
 	if err := b.Check(id, at); err != nil {

@@ -183,7 +183,7 @@ func (st *Store) Claim(c Copy) error {
 	case d.State != nil:
 		err = fmt.Errorf("%s %s", d.Path, d.Why())
 	case c == Mirror:
-		err = d.CheckVacant()
+		err = d.CheckVacant(ArchiveFolder)
 	}
 	if err != nil {
 		return errors.Join(err, lock.Close())

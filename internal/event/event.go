@@ -12,18 +12,27 @@ type Message struct{ ID, Text string }
 
 // The messages. docs/messages.md says what to do about each.
 var (
-	Switched     = Message{"CSQJ002I", "active log data set full; logging goes on in the next"}
-	LastDataSet  = Message{"CSQJ110E", "the last free active log data set is filling"}
-	OutOfSpace   = Message{"CSQJ111A", "out of space in the active log data sets"}
-	RestartBegun = Message{"CSQR001I", "restart begun"}
-	RestartEnded = Message{"CSQR002I", "restart complete"}
+	Switched      = Message{"CSQJ002I", "active log data set full; logging goes on in the next"}
+	Archived      = Message{"CSQJ003I", "data set offloaded to an archive"}
+	RangeLow      = Message{"CSQJ032E", "approaching the end of the RBA range"}
+	OffloadFailed = Message{"CSQJ115E", "offload failed; will try again"}
+	PlanReset     = Message{"CSQI045I", "the RBA is high; plan to widen or reset it"}
+	ResetNow      = Message{"CSQI046E", "the RBA is very high; widen or reset it now"}
+	StopAndReset  = Message{"CSQI047E", "the RBA is about to run out; stop, and widen or reset it"}
+	LastDataSet   = Message{"CSQJ110E", "the last free active log data set is filling"}
+	OutOfSpace    = Message{"CSQJ111A", "out of space in the active log data sets"}
+	RestartBegun  = Message{"CSQR001I", "restart begun"}
+	RestartEnded  = Message{"CSQR002I", "restart complete"}
 
-	Repaired      = Message{"RLOG001W", "damaged blocks rewritten"}
-	CopyRetired   = Message{"RLOG002E", "log copy retired; logging goes on with one copy"}
-	CopyRebuilt   = Message{"RLOG003I", "log copy rebuilt; logging is dual"}
-	RebuildFailed = Message{"RLOG004E", "log copy could not be rebuilt; will try again"}
-	Failed        = Message{"RLOG005A", "no copy of the log can be written; mend the cause and reopen"}
-	CopyUnread    = Message{"RLOG006W", "one log copy cannot be used; the other may be out of date"}
+	Repaired       = Message{"RLOG001W", "damaged blocks rewritten"}
+	CopyRetired    = Message{"RLOG002E", "log copy retired; logging goes on with one copy"}
+	CopyRebuilt    = Message{"RLOG003I", "log copy rebuilt; logging is dual"}
+	RebuildFailed  = Message{"RLOG004E", "log copy could not be rebuilt; will try again"}
+	Failed         = Message{"RLOG005A", "no copy of the log can be written; mend the cause and reopen"}
+	CopyUnread     = Message{"RLOG006W", "one log copy cannot be used; the other may be out of date"}
+	Uncatalogued   = Message{"RLOG007W", "the catalogue is full; an archive that is still needed is kept outside it"}
+	Unarchived     = Message{"RLOG008W", "the disk is full; a data set that nothing holds is reused without an archive"}
+	ArchivedDamage = Message{"RLOG009E", "blocks that are damaged in every copy are archived as blanks"}
 )
 
 // A Log sends messages to a logger, if it has one.
@@ -37,7 +46,9 @@ func (l Log) Say(m Message, attrs ...slog.Attr) {
 	level := slog.LevelWarn
 	switch m.ID[len(m.ID)-1] {
 	case 'I':
-		level = slog.LevelInfo
+		if m != PlanReset { // it informs, but of something that an operator must not miss
+			level = slog.LevelInfo
+		}
 	case 'A':
 		level = slog.LevelError
 	}

@@ -107,7 +107,7 @@ func TestARecordHeaderRoundTripsAndNoPartOfOneParses(t *testing.T) {
 }
 
 func TestAFlagThatIsUnknownOrLacksItsFieldIsRefused(t *testing.T) {
-	for _, flag := range []uint32{flagInUnit, flagBatched, 1 << 30, 1 << 31} {
+	for _, flag := range []uint32{flagInUnit, flagBatched, 3 << 30} {
 		b := make([]byte, 64)
 		le.PutUint32(b, flag)
 		_, err := new(Header).Parse(b, rba.Width8)

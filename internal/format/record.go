@@ -3,11 +3,15 @@ package format
 import (
 	"errors"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/rba"
 )
 
 // RecordBytesMax is the most data that a caller may put in one record.
 const RecordBytesMax = 128 << 20
+
+// DataBytesMax is the most data that any record can have.
+const DataBytesMax = lengthMask
 
 // A Type says what a record is for.
 type Type uint8
@@ -26,7 +30,7 @@ const (
 	lengthMask  = 1<<28 - 1
 	flagInUnit  = 1 << 28
 	flagBatched = 1 << 29
-	flagsUnused = 3 << 30
+	codecShift  = 30
 
 	fixedHeaderBytes = 14
 	batchBytes       = 4
@@ -36,12 +40,13 @@ const (
 type Header struct {
 	LRSN   rba.LRSN
 	URID   rba.RBA // 0 outside a unit
-	Length int     // of the data
+	Length int     // of the data, as it is stored
 	// BatchBlocks counts the blocks from the record's own through the last of its batch. It is 0 for a
 	// record that stands alone.
 	BatchBlocks uint32
 	Type        Type
 	RM          RM
+	Codec       compress.Codec
 }
 
 // Bytes returns the size of the encoded header.
@@ -58,7 +63,7 @@ func (h *Header) Bytes(width rba.Width) int {
 
 // Put encodes the header at the start of b, which must have room for it.
 func (h *Header) Put(b []byte, width rba.Width) {
-	word, rest := uint32(h.Length), b[fixedHeaderBytes:]
+	word, rest := uint32(h.Length)|uint32(h.Codec)<<codecShift, b[fixedHeaderBytes:]
 	if h.URID != 0 {
 		word |= flagInUnit
 		for i := range rest[:width] {
@@ -84,7 +89,7 @@ func (h *Header) Parse(b []byte, width rba.Width) (int, error) {
 		return 0, ErrRecord
 	}
 	word, n := le.Uint32(b), fixedHeaderBytes
-	*h = Header{Length: int(word & lengthMask), Type: Type(b[4]), RM: RM(b[5]), LRSN: rba.LRSN(le.Uint64(b[6:]))}
+	*h = Header{Length: int(word & lengthMask), Codec: compress.Codec(word >> codecShift), Type: Type(b[4]), RM: RM(b[5]), LRSN: rba.LRSN(le.Uint64(b[6:]))}
 	if word&flagInUnit != 0 && len(b) >= n+int(width) {
 		for i, c := range b[n : n+int(width)] {
 			h.URID |= rba.RBA(c) << (8 * i)
@@ -95,7 +100,7 @@ func (h *Header) Parse(b []byte, width rba.Width) (int, error) {
 		h.BatchBlocks = le.Uint32(b[n:])
 		n += batchBytes
 	}
-	if word&flagsUnused != 0 || (word&flagInUnit != 0) != (h.URID != 0) || (word&flagBatched != 0) != (h.BatchBlocks != 0) {
+	if h.Codec > compress.CodecZstd || (word&flagInUnit != 0) != (h.URID != 0) || (word&flagBatched != 0) != (h.BatchBlocks != 0) {
 		return 0, ErrRecord
 	}
 	return n, nil

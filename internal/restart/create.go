@@ -1,9 +1,11 @@
 package restart
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/format"
@@ -21,17 +23,26 @@ type Shape struct {
 }
 
 func (sh *Shape) state() *bsds.State {
-	at := sh.Start
-	s := &bsds.State{
-		ID: newID(), Phase: bsds.Creating, Width: sh.Width, DataSetBytes: sh.DataSetBytes,
-		Epoch: format.Epoch(rand.Uint32()), EpochStart: at, Durable: at, Released: at, Unreleased: at, Mark: at,
-	}
+	s := &bsds.State{Phase: bsds.Creating, Width: sh.Width, DataSetBytes: sh.DataSetBytes}
 	for n := range sh.DataSets {
-		s.DataSets = append(s.DataSets, bsds.DataSet{Number: uint16((n+1)%sh.DataSets + 1)})
+		s.DataSets = append(s.DataSets, bsds.DataSet{Number: uint16(n + 1)})
 	}
-	s.DataSets[sh.DataSets-1].Range = rba.Range{Start: at, End: at + rba.RBA(sh.DataSetBytes)}
-	s.AssignNext()
+	Rewind(s, sh.Start)
 	return s
+}
+
+// Rewind makes s describe an empty log, with a new identity, that starts at this block boundary. The settings stay.
+func Rewind(s *bsds.State, at rba.RBA) {
+	s.Former, s.ID, s.Ancestors, s.Epoch = s.ID, newID(), nil, format.Epoch(rand.Uint32())
+	s.EpochStart, s.Durable, s.Released, s.Unreleased, s.Mark, s.Holds = at, at, at, at, at, nil
+	s.Catalog = bsds.Catalog{Kept: rba.Range{Start: at, End: at}}
+	for i := range s.DataSets {
+		s.DataSets[i].Range = rba.Range{}
+	}
+	slices.SortFunc(s.DataSets, func(a, b bsds.DataSet) int { return cmp.Compare(a.Number, b.Number) })
+	s.DataSets[0].Range = rba.Range{Start: at, End: at + rba.RBA(s.DataSetBytes)}
+	s.DataSets = append(s.DataSets[1:], s.DataSets[0])
+	s.AssignNext()
 }
 
 // create lays a new log out. The bootstrap data set comes first, marked unfinished, so that the files which a

@@ -54,7 +54,7 @@ func (st *site) survey(cfg Config) error {
 		cfg.Dir, cfg.Mirror = p.State.Owner, p.Path
 		return st.survey(cfg)
 	}
-	if p.HasLog() && st.isCopy(p.State) {
+	if p.HasLog() && (cfg.Fork || st.isCopy(p.State)) {
 		return st.forkCopy(cfg, p.State)
 	}
 	mirror := cfg.Mirror
@@ -74,7 +74,7 @@ func (st *site) survey(cfg Config) error {
 		return st.reconcile(cfg)
 	case p.HasLog():
 		return st.goAlone(cfg, bsds.Primary)
-	case m != nil && m.HasLog() && m.Copy == bsds.Mirror && !st.isCopy(m.State):
+	case m != nil && m.HasLog() && m.Copy == bsds.Mirror && !bsds.HoldsElsewhere(st.fs, m.State.Owner, p.Path, m.State):
 		return st.goAlone(cfg, bsds.Mirror)
 	}
 	return st.vacate(cfg)
@@ -82,12 +82,11 @@ func (st *site) survey(cfg Config) error {
 
 // adopt settles on a state, with the directories where they are now.
 func (st *site) adopt(cfg Config, s *bsds.State, retired bsds.Copy) error {
-	if s.Phase != bsds.Creating {
-		if err := cfg.Accept(s); err != nil {
-			return err
-		}
-	}
 	st.state, st.agreed = s.Clone(), s.Durable
+	if err := cfg.Configure(st.state, st.stored); err != nil {
+		return err
+	}
+	st.relocated = s.Owner != st.dirs[bsds.Primary].Path || s.Archiving.To != st.state.Archiving.To
 	st.state.Owner, st.state.Mirror, st.state.Retired = st.dirs[bsds.Primary].Path, "", retired
 	if m := st.dirs[bsds.Mirror]; m != nil {
 		st.state.Mirror = storedPath(st.state.Owner, m.Path)
@@ -160,7 +159,8 @@ func (st *site) makeRoom(cfg Config, c bsds.Copy) error {
 	if d.State != nil {
 		return fmt.Errorf("%w: %s %s; name an empty or new directory", fault.ErrExists, d.Path, d.Why())
 	}
-	if err := st.checkVacant(c); err != nil {
+	primary, to := st.dirs[bsds.Primary].Path, st.state.Archiving.To
+	if err := st.checkVacant(c, filepath.Join(d.Path, bsds.ArchiveFolder), fullPath(primary, to[0]), fullPath(primary, to[1])); err != nil {
 		return err
 	}
 	if cfg.Repair != nil {
@@ -170,24 +170,30 @@ func (st *site) makeRoom(cfg Config, c bsds.Copy) error {
 	return vfs.MkdirAll(st.fs, d.Path)
 }
 
-func (st *site) checkVacant(c bsds.Copy) error {
-	var inside string
+// checkVacant allows a directory to hold, or lead to, the other copy and these archive folders.
+func (st *site) checkVacant(c bsds.Copy, folders ...string) error {
 	if other := st.dirs[c.Other()]; other != nil {
-		inside, _, _ = strings.Cut(storedPath(st.dirs[c].Path, other.Path), string(filepath.Separator))
+		folders = append(folders, other.Path)
 	}
-	return st.dirs[c].CheckVacant(inside)
+	var allowed []string
+	for _, path := range folders {
+		path, _ = canonical(st.fs, path)
+		first, _, _ := strings.Cut(storedPath(st.dirs[c].Path, path), string(filepath.Separator))
+		allowed = append(allowed, first)
+	}
+	return st.dirs[c].CheckVacant(allowed...)
 }
 
-// forkCopy makes a copy of a log's directory a log of its own, which leaves the original's mirror alone.
+// forkCopy makes a copy of a log's directory a log of its own, which leaves the original's mirror and archives alone.
 func (st *site) forkCopy(cfg Config, original *bsds.State) error {
 	p := st.dirs[bsds.Primary]
 	if cfg.Repair == nil || p.State.Retired == bsds.Primary {
-		return fmt.Errorf("%w: %s is a copy of the log in %s, and would share its mirror; to make it a log of its own, run reclog repair",
+		return fmt.Errorf("%w: %s is a copy of the log in %s, and would share its mirror or archives; to make it a log of its own, run reclog repair",
 			fault.ErrNeedsRepair, p.Path, original.Owner)
 	}
 	st.leave(bsds.Mirror)
-	st.fork = true
-	cfg.Repair(fmt.Sprintf("gave this copy of the log in %s an identity of its own, and no mirror", original.Owner))
+	st.fork, st.disown = true, true
+	cfg.Repair(fmt.Sprintf("gave this copy of the log in %s an identity of its own, no mirror, and archives in its own directory", original.Owner))
 	return st.adopt(cfg, p.State, bsds.NoCopy)
 }
 
@@ -205,7 +211,7 @@ func (st *site) vacate(cfg Config) error {
 		copies = append(copies, bsds.Mirror)
 	}
 	for _, c := range copies {
-		if err := st.checkVacant(c); err != nil {
+		if err := st.checkVacant(c, cfg.Archives...); err != nil {
 			return err
 		}
 	}

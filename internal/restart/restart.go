@@ -11,10 +11,12 @@ import (
 	"log/slog"
 	"math/rand/v2"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/scan"
 	"example.com/reclog/rba"
@@ -30,37 +32,72 @@ type Config struct {
 
 	// New is the shape of a log to create, or nil if the log must exist.
 	New *Shape
-	// Accept may refuse a log that exists, before anything is written.
-	Accept func(*bsds.State) error
+	// Configure applies the caller's settings to the state, or refuses it, before anything is written. stored
+	// turns a path into the form in which the state keeps it.
+	Configure func(s *bsds.State, stored func(path string) (string, error)) error
+	// Archives are folders that may be in a directory without making it another's.
+	Archives    []string
+	OpenArchive archive.Opener
 
 	// Repair, if not nil, lets Open take the decisions that are an operator's, and is told of each.
 	Repair func(action string)
 	// AcceptLoss opens a log whose last stretch has damage that no copy can mend.
 	AcceptLoss bool
+	// Fork, with Repair, makes the log one of its own even if it does not seem to be a copy.
+	Fork bool
 }
 
-// Open returns the log's ring, locked, with the end of the log recorded as durable. If buildCopy is set, the
-// retired copy is a new one that the caller asked for.
-func Open(cfg Config) (r *ring.Ring, buildCopy bool, err error) {
+// A Log is a log that is ready to be written: locked, and with its end recorded as durable.
+type Log struct {
+	Ring   *ring.Ring
+	Source *scan.Source
+	// NewCopy is set if the retired copy is a new one that the caller asked for.
+	NewCopy bool
+	Crashed bool
+}
+
+// Close gives the log up.
+func (l Log) Close() {
+	l.Source.Shelf.Close()
+	l.Ring.Close()
+}
+
+// Open creates or restarts a log.
+func Open(cfg Config) (Log, error) {
+	l, err := open(cfg)
+	if errors.Is(err, offload.ErrCopy) && cfg.Repair != nil {
+		cfg.Fork = true
+		return open(cfg)
+	}
+	return l, err
+}
+
+func open(cfg Config) (Log, error) {
 	found, err := locate(cfg)
 	if err != nil {
-		return nil, false, err
+		return Log{}, err
 	}
-	r = ring.New(cfg.FS, bsds.NewStore(cfg.FS, cfg.Events, found.state, found.dirs, found.locks), cfg.Events)
-	if found.state.Phase == bsds.Creating {
+	boot := bsds.NewStore(cfg.FS, cfg.Events, found.state, found.dirs, found.locks)
+	r := ring.New(cfg.FS, boot, cfg.Events)
+	l := Log{r, scan.Own(r, offload.NewShelf(cfg.FS, boot.Paths(), cfg.OpenArchive)), found.buildCopy, found.state.Phase == bsds.Open}
+	// Otherwise a destination is left alone until it is needed, so that a log opens while one is down.
+	claim := !found.fork && (found.relocated || cfg.Repair != nil)
+	switch err = l.Source.Shelf.Prepare(context.Background(), found.state, claim); {
+	case err != nil:
+	case found.state.Phase == bsds.Creating:
 		err = create(cfg.FS, r)
-	} else {
-		err = restart(cfg, r, found)
+	default:
+		err = restart(cfg, l.Source, found)
 	}
 	if err != nil {
-		r.Close()
-		return nil, false, err
+		l.Close()
+		return Log{}, err
 	}
-	return r, found.buildCopy, nil
+	return l, nil
 }
 
-func restart(cfg Config, r *ring.Ring, found *site) error {
-	s, src := r.Boot.State(), scan.Own(r)
+func restart(cfg Config, src *scan.Source, found *site) error {
+	r, s := src.Ring, src.State()
 	crashed := s.Phase != bsds.Closed
 	cfg.Events.Say(event.RestartBegun, slog.String("dir", cfg.Dir), slog.Bool("after_crash", crashed))
 
@@ -96,9 +133,13 @@ func restart(cfg Config, r *ring.Ring, found *site) error {
 	}
 
 	err = r.Boot.Update(func(s *bsds.State) error {
-		s.Phase, s.Durable, s.LRSN = bsds.Open, end, last.LRSN
+		s.Phase, s.Durable, s.LRSN, s.Former = bsds.Open, end, last.LRSN, 0
 		if found.fork {
-			s.Ancestors, s.ID = append(s.Ancestors, bsds.Ancestor{ID: s.ID, End: end}), newID()
+			s.EndEra()
+			s.ID = newID()
+		}
+		if found.disown {
+			s.Disown()
 		}
 		if crashed || found.fork {
 			s.Epoch, s.EpochStart = s.Epoch+1+format.Epoch(rand.Uint32()>>1), end

@@ -10,6 +10,7 @@ import (
 
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
@@ -22,7 +23,9 @@ type site struct {
 
 	state      *bsds.State
 	agreed     rba.RBA // every copy in service vouches for the log up to here
-	fork       bool
+	relocated  bool    // the directory or its destinations are not where they were
+	fork       bool    // it gets a new identity
+	disown     bool    // and gives up what is outside it
 	buildCopy  bool
 	whyRetired string
 }
@@ -87,17 +90,19 @@ func fullPath(dir, stored string) string {
 	return stored
 }
 
-// isCopy reports whether the primary directory shares an outside mirror with an original that is still in
-// place. If the original is gone, the directory was moved.
+// isCopy reports whether the primary directory shares an outside mirror or archives with an original that is
+// still in place.
 func (st *site) isCopy(s *bsds.State) bool {
-	if s.Owner == st.dirs[bsds.Primary].Path || s.Mirror == "" || filepath.IsLocal(s.Mirror) {
-		return false
+	return s.ReachesOutside() && bsds.HoldsElsewhere(st.fs, s.Owner, st.dirs[bsds.Primary].Path, s)
+}
+
+// stored returns a destination, or the path of a folder, as the state keeps it.
+func (st *site) stored(name string) (string, error) {
+	if format.IsURL(name) {
+		return name, nil
 	}
-	if owner, _ := canonical(st.fs, s.Owner); owner == st.dirs[bsds.Primary].Path {
-		return false // a link was left in the old place
-	}
-	original := bsds.ReadDirectory(st.fs, s.Owner)
-	return original.Err != nil || original.Holds(s, bsds.Primary)
+	path, err := canonical(st.fs, name)
+	return storedPath(st.dirs[bsds.Primary].Path, path), err
 }
 
 // newest returns the later of the states of two directories that hold the same log.

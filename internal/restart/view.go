@@ -7,10 +7,12 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/scan"
 	"example.com/reclog/vfs"
@@ -28,7 +30,7 @@ type View struct {
 }
 
 // Look returns a view of the log in dir, which may be either copy.
-func Look(fsys vfs.FS, events event.Log, dir string) (*View, error) {
+func Look(fsys vfs.FS, events event.Log, dir string, open archive.Opener) (*View, error) {
 	st := &site{fs: fsys}
 	if err := st.look(bsds.Primary, dir, false); err != nil {
 		return nil, err
@@ -45,7 +47,7 @@ func Look(fsys vfs.FS, events event.Log, dir string) (*View, error) {
 	if s.Mirror != "" {
 		other := bsds.ReadDirectory(fsys, v.Paths[c.Other()])
 		switch same := other.Holds(s, c.Other()); {
-		case c == bsds.Primary && (st.isCopy(s) || same && st.isCopy(other.State)):
+		case c == bsds.Primary && !bsds.IsInside(s.Mirror) && (st.isCopy(s) || same && st.isCopy(other.State)):
 			v.without = bsds.Mirror
 		case !same && s.Retired == c:
 			return nil, fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, dir, other.Path, other.Why())
@@ -56,7 +58,7 @@ func Look(fsys vfs.FS, events event.Log, dir string) (*View, error) {
 	}
 	v.state.Store(s)
 	v.Refresh()
-	v.Source = &scan.Source{Catalog: v, Files: ring.NewFiles(fsys, v.Paths)}
+	v.Source = &scan.Source{Catalog: v, Files: ring.NewFiles(fsys, v.Paths), Shelf: offload.NewShelf(fsys, v.Paths, open)}
 	return v, nil
 }
 
@@ -67,7 +69,7 @@ func (v *View) State() *bsds.State { return v.state.Load() }
 func (v *View) Refresh() {
 	s := v.State()
 	for _, d := range v.directories() {
-		if d.State != nil && d.State.ID == s.ID && d.State.Sequence > s.Sequence {
+		if d.State != nil && d.State.SameLog(s) && d.State.Sequence > s.Sequence {
 			s = d.State
 		}
 	}

@@ -97,8 +97,8 @@ func (w *Writer) leadAndUnlock() error {
 		w.stats.Blocks += uint64(end-start) / format.BlockBytes
 		w.clock.set(now)
 	}
-	every := step(w.ring.Boot.State())
-	if w.keeperIdle || start/every != end/every {
+	s := w.ring.Boot.State()
+	if d, _ := s.Find(start); w.keeperIdle || end >= d.Range.End || start/step(s) != end/step(s) {
 		w.keeperIdle = false
 		signal(w.keep)
 	}

@@ -19,6 +19,7 @@ const proofDelay = 500 * time.Millisecond
 type keeper struct {
 	w    *Writer
 	seen rba.RBA // how far the log had got at the last report
+	full rba.RBA // the end of the last data set reported full
 }
 
 // step is the distance at which the writer wakes the keeper, and warnings repeat.
@@ -59,15 +60,31 @@ func (k *keeper) report() (switched bool) {
 	k.seen = k.w.Position().Durable
 	s := r.Boot.State()
 	for _, d := range s.DataSets {
-		if was < d.Range.End && d.Range.End <= k.seen {
-			switched = true
-			r.events.Say(event.Switched, slog.String("data_set", d.Name()), slog.String("range", d.Range.String()))
+		if k.full < d.Range.End && d.Range.End <= k.seen {
+			switched, k.full = true, d.Range.End
+			r.Events.Say(event.Switched, slog.String("data_set", d.Name()), slog.String("range", d.Range.String()))
 		}
 	}
 	if free := int64(s.Limit() - k.seen); free < s.DataSetBytes && was/step(s) != k.seen/step(s) {
-		r.events.Say(event.LastDataSet, slog.Int64("percent_full", 100-100*free/s.DataSetBytes))
+		r.Events.Say(event.LastDataSet, slog.Int64("percent_full", 100-100*free/s.DataSetBytes))
+	}
+	if f := k.w.switched.Load(); switched && f != nil {
+		(*f)()
+	}
+	if switched || s.Width.Urgency(was) != s.Width.Urgency(k.seen) {
+		k.w.warnOfRange(k.seen)
 	}
 	return switched
+}
+
+func (w *Writer) warnOfRange(end rba.RBA) {
+	width := w.ring.Boot.State().Width
+	if urgency := width.Urgency(end); urgency != rba.Ample {
+		advice := [...]event.Message{rba.PlanReset: event.PlanReset, rba.ResetNow: event.ResetNow, rba.StopAndReset: event.StopAndReset}
+		for _, m := range []event.Message{event.RangeLow, advice[urgency]} {
+			w.ring.Events.Say(m, slog.String("rba", end.String()), slog.String("stop", width.Stop().String()))
+		}
+	}
 }
 
 // unproven reports whether the log is durable beyond what the bootstrap data set says. If it is not, the next

@@ -70,7 +70,7 @@ func (r *Ring) Rebuild(ctx context.Context) error {
 		return nil
 	})
 	if err == nil && r.Boot.State().Retired == bsds.NoCopy {
-		r.events.Say(event.CopyRebuilt, slog.String("dir", r.Files.paths[c]))
+		r.Events.Say(event.CopyRebuilt, slog.String("dir", r.Files.paths[c]))
 	}
 	return err
 }
@@ -126,7 +126,7 @@ func (r *Ring) keepDual(ctx context.Context, changed <-chan struct{}) {
 		case <-time.After(delay):
 		}
 		if err := r.Rebuild(ctx); err != nil && ctx.Err() == nil {
-			r.events.Say(event.RebuildFailed, event.Cause(err))
+			r.Events.Say(event.RebuildFailed, event.Cause(err))
 		}
 		delay, lastTry = min(2*delay, rebuildDelayMax), time.Now()
 	}

@@ -27,7 +27,7 @@ const writing = vfs.Write | vfs.Direct | vfs.Durable
 type Ring struct {
 	Boot   *bsds.Store
 	Files  *Files
-	events event.Log
+	Events event.Log
 
 	// layout is held to change which RBAs a data set stands for, and shared to write behind the end of the log.
 	layout sync.RWMutex
@@ -46,7 +46,7 @@ type Ring struct {
 
 // New returns the ring that boot describes.
 func New(fsys vfs.FS, boot *bsds.Store, events event.Log) *Ring {
-	return &Ring{Boot: boot, Files: NewFiles(fsys, boot.Paths()), events: events}
+	return &Ring{Boot: boot, Files: NewFiles(fsys, boot.Paths()), Events: events}
 }
 
 // Close closes the files and gives up the directories.
@@ -242,7 +242,7 @@ func (r *Ring) Mend(c bsds.Copy, blocks []byte, at rba.RBA, cause error) error {
 	}
 	if err == nil {
 		r.mended.Add(uint64(len(e.blocks) / format.BlockBytes))
-		r.events.Say(event.Repaired, slog.String("file", r.Files.Path(c, e.dataSet)), slog.String("range", e.span().String()), event.Cause(cause))
+		r.Events.Say(event.Repaired, slog.String("file", r.Files.Path(c, e.dataSet)), slog.String("range", e.span().String()), event.Cause(cause))
 	}
 	return r.Settle(c, err)
 }

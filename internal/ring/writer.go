@@ -3,8 +3,10 @@ package ring
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/bits"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/reclog/internal/bsds"
@@ -26,6 +28,7 @@ type Writer struct {
 	ring         *Ring
 	failWhenFull bool
 	keep         chan struct{} // wakes the keeper
+	switched     atomic.Pointer[func()]
 	flush        chan struct{} // wakes the flusher
 	turn         chan struct{} // queues appends that wait for the buffer, and is held through a long one
 	stop         context.CancelFunc
@@ -41,7 +44,9 @@ type Writer struct {
 	limit      rba.RBA // how far the ring and the RBA range let the log grow
 	gated      bool    // an append holds the turn
 	long       bool    // that append is longer than the buffer, and partly in it
-	full       bool    // the lack of space has been reported
+	suspended  bool
+	stalled    error // why offload is failing
+	full       bool  // the lack of space has been reported
 	keeperIdle bool
 	closing    bool
 	failure    error
@@ -78,9 +83,10 @@ func NewWriter(r *Ring, failWhenFull bool) *Writer {
 	r.Boot.Watch(w.follow)
 	w.follow()
 
+	w.warnOfRange(s.Durable)
 	var ctx context.Context
 	ctx, w.stop = context.WithCancel(context.Background())
-	w.background.Go(func() { (&keeper{w, s.Durable}).run(ctx) })
+	w.background.Go(func() { (&keeper{w, s.Durable, s.Durable}).run(ctx) })
 	w.background.Go(func() { w.flushAhead(ctx) })
 	w.background.Go(func() { r.fill(ctx) })
 	w.background.Go(func() { r.keepDual(ctx, changed) })
@@ -147,6 +153,20 @@ func (w *Writer) Position() Position {
 	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.refusal()}
 }
 
+// Durable returns the end of the durable blocks.
+func (w *Writer) Durable() rba.RBA { return w.Position().Durable }
+
+// OnSwitch has f called soon after each data set fills.
+func (w *Writer) OnSwitch(f func()) { w.switched.Store(&f) }
+
+// Stall records why offload is failing, or with nil that it is not.
+func (w *Writer) Stall(cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.stalled = cause
+	w.announce()
+}
+
 // Stats returns the counters.
 func (w *Writer) Stats() Stats {
 	w.mu.Lock()
@@ -187,6 +207,12 @@ func (w *Writer) Close() error {
 	w.announce()
 	for w.long {
 		_ = w.await(context.Background())
+	}
+	if errors.Is(w.failure, fault.ErrClosed) { // a long append was abandoned, which restart takes as a crash
+		defer w.background.Wait()
+		defer w.stop()
+		defer w.mu.Unlock()
+		return nil
 	}
 	err := w.forceAndUnlock(context.Background(), w.next)
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
@@ -25,18 +26,19 @@ type Cursor struct {
 	format.Header
 	RBA rba.RBA
 
-	from   rba.RBA // records before this are passed over
-	until  rba.RBA // if not 0, no block from this on is searched for records
-	block  format.BlockHeader
-	rest   []byte  // the block's bytes after the current header
-	skip   int     // how many of them are the current record's
-	next   rba.RBA // the block to load when rest runs out
-	whole  rba.RBA // a block that is known to be of the same epoch as the current one
-	window []byte  // sound blocks, from start on
-	start  rba.RBA
-	stride int // how much the next read asks for
-	peeked []byte
-	joined []byte
+	from     rba.RBA // records before this are passed over
+	until    rba.RBA // if not 0, no block from this on is searched for records
+	block    format.BlockHeader
+	rest     []byte  // the block's bytes after the current header
+	skip     int     // how many of them are the current record's
+	next     rba.RBA // the block to load when rest runs out
+	whole    rba.RBA // a block that is known to be of the same epoch as the current one
+	window   []byte  // sound blocks, from start on
+	start    rba.RBA
+	stride   int // how much the next read asks for
+	peeked   []byte
+	joined   []byte
+	expanded []byte
 }
 
 // Seek has Next go on from the first record at or after from.
@@ -47,8 +49,8 @@ func (c *Cursor) Seek(from rba.RBA) {
 // Reset readies a used cursor for another source or place, keeping its buffers.
 func (c *Cursor) Reset(src *Source, from, limit rba.RBA) {
 	c.Source, c.Limit, c.After, c.until, c.window = src, limit, from, 0, c.window[:0]
-	if cap(c.joined) > windowBytesMax {
-		c.joined = nil
+	if cap(c.joined)+cap(c.expanded) > 2*windowBytesMax {
+		c.joined, c.expanded = nil, nil
 	}
 	c.Seek(from)
 }
@@ -159,6 +161,34 @@ func (c *Cursor) fate(ctx context.Context) (fate, error) {
 // Borrow returns the current record's data, which is valid until the next call. Borrow or Take may be called
 // once for each record.
 func (c *Cursor) Borrow(ctx context.Context) (data []byte, err error) {
+	if data, err = c.stored(ctx); c.Codec == compress.Raw || err != nil {
+		return data, err
+	}
+	c.expanded, err = c.expand(c.expanded[:0], data)
+	return c.expanded, err
+}
+
+// Take returns the current record's data, which the caller owns.
+func (c *Cursor) Take(ctx context.Context) ([]byte, error) {
+	if c.Codec == compress.Raw && c.skip < c.Length {
+		return c.join(ctx, make([]byte, 0, c.Length))
+	}
+	data, err := c.stored(ctx)
+	if c.Codec == compress.Raw || err != nil {
+		return bytes.Clone(data), err
+	}
+	return c.expand(nil, data)
+}
+
+func (c *Cursor) expand(dst, stored []byte) ([]byte, error) {
+	data, err := compress.Decode(dst, stored, c.Codec, format.DataBytesMax)
+	if c.Source.Expansion.Add(len(stored), len(data), err != nil); err != nil {
+		return nil, c.malformed()
+	}
+	return data, nil
+}
+
+func (c *Cursor) stored(ctx context.Context) ([]byte, error) {
 	if c.skip == c.Length {
 		return c.rest[:c.skip:c.skip], nil
 	}
@@ -166,14 +196,6 @@ func (c *Cursor) Borrow(ctx context.Context) (data []byte, err error) {
 		c.joined = make([]byte, 0, max(c.Length, 2*min(cap(c.joined), windowBytesMax)))
 	}
 	return c.join(ctx, c.joined)
-}
-
-// Take returns the current record's data, which the caller owns.
-func (c *Cursor) Take(ctx context.Context) ([]byte, error) {
-	if c.skip == c.Length {
-		return bytes.Clone(c.rest[:c.skip]), nil
-	}
-	return c.join(ctx, make([]byte, 0, c.Length))
 }
 
 func (c *Cursor) join(ctx context.Context, data []byte) ([]byte, error) {

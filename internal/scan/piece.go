@@ -18,9 +18,10 @@ const pieceBytes = 1 << 20
 
 // A Piece is a stretch of one data set, as each copy in service has it on disk. It may be reused.
 type Piece struct {
-	Range   rba.Range
-	dataSet bsds.DataSet
-	copies  []pieceCopy
+	Range    rba.Range
+	dataSet  bsds.DataSet
+	copies   []pieceCopy
+	archived []bool // for each block: sound in no copy, and fetched from an archive into the first
 }
 
 type pieceCopy struct {
@@ -52,6 +53,9 @@ func (p *Piece) Block(i int) format.Block {
 			return format.BlockAt(c.bytes, i*format.BlockBytes)
 		}
 	}
+	if i < len(p.archived) && p.archived[i] {
+		return format.BlockAt(p.copies[0].bytes, i*format.BlockBytes)
+	}
 	return nil
 }
 
@@ -80,7 +84,7 @@ func (src *Source) Examine(p *Piece, r rba.Range) error {
 	if p.copies == nil {
 		p.copies = make([]pieceCopy, 2)
 	}
-	p.copies = p.copies[:len(s.Copies())]
+	p.copies, p.archived = p.copies[:len(s.Copies())], nil
 	for i, c := range s.Copies() {
 		pc, n := &p.copies[i], p.Blocks()
 		if cap(pc.faults) < n {
@@ -138,6 +142,30 @@ func (src *Source) Unreadable(p *Piece, i int) error {
 	return src.damage(p, &p.copies[0], i, p.Blocks())
 }
 
+// readFailure returns the I/O error, if any, that a copy of block i gave.
+func (p *Piece) readFailure(i int) error {
+	for _, c := range p.copies {
+		if err, ok := errors.AsType[readError](c.faults[i]); ok && !errors.Is(err, errMissing) && !errors.Is(err, errShort) {
+			return err
+		}
+	}
+	return nil
+}
+
+// fetchLost takes the blocks that no copy has from the data set's archive, if it has one.
+func (src *Source) fetchLost(ctx context.Context, p *Piece) {
+	s := src.State()
+	for i := 0; i < p.Blocks() && s.Kept.Contains(p.At(i)); i++ {
+		if p.Block(i) == nil {
+			if p.archived == nil {
+				p.archived = make([]bool, p.Blocks())
+			}
+			_, err := src.Shelf.Read(ctx, s, format.BlockAt(p.copies[0].bytes, i*format.BlockBytes), p.At(i))
+			p.archived[i] = err == nil
+		}
+	}
+}
+
 func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.DamageError {
 	return &fault.DamageError{
 		File: src.Files.Path(c.copy, p.dataSet), Range: rba.Range{Start: p.At(from), End: p.At(to)},
@@ -146,8 +174,9 @@ func (src *Source) damage(p *Piece, c *pieceCopy, from, to int) *fault.DamageErr
 }
 
 // mend returns the damage in a piece that should be wholly durable. If it may, it rewrites what one copy has
-// damaged and the other sound.
-func (src *Source) mend(p *Piece) (found []*fault.DamageError, err error) {
+// damaged and the other, or an archive, has sound. Afterwards the first copy's bytes are the best there are.
+func (src *Source) mend(ctx context.Context, p *Piece) (found []*fault.DamageError, err error) {
+	src.fetchLost(ctx, p)
 	for ci := range p.copies {
 		c := &p.copies[ci]
 		for i, j := 0, 1; i < p.Blocks(); i, j = j, j+1 {
@@ -159,14 +188,17 @@ func (src *Source) mend(p *Piece) (found []*fault.DamageError, err error) {
 				j++
 			}
 			found = append(found, src.damage(p, c, i, j))
+			for k := i; k < j && !lost; k++ {
+				copy(c.bytes[k*format.BlockBytes:], p.Block(k))
+			}
 			if !lost && src.Ring != nil && err == nil {
-				err = src.Ring.Mend(c.copy, p.copies[1-ci].bytes[i*format.BlockBytes:j*format.BlockBytes], p.At(i), c.faults[i])
+				err = src.Ring.Mend(c.copy, c.bytes[i*format.BlockBytes:j*format.BlockBytes], p.At(i), c.faults[i])
 			}
 		}
 	}
 	if len(found) > 0 { // or so it seems, if the writer has begun another lap here
 		src.Refresh()
-		if d, _ := src.State().Find(p.Range.Start); d.Number != p.dataSet.Number {
+		if d, _ := src.State().Find(p.Range.Start); d.Range != p.dataSet.Range {
 			return nil, overtaken(p.Range.Start)
 		}
 	}
@@ -185,7 +217,7 @@ func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.Da
 		err := src.Examine(&p, r)
 		if err == nil {
 			r.Start = p.Range.End
-			found, err = src.mend(&p)
+			found, err = src.mend(ctx, &p)
 		}
 		if err != nil && !errors.Is(err, ErrOvertaken) {
 			return err
@@ -196,4 +228,18 @@ func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.Da
 			}
 		}
 	}
+}
+
+// ScrubAll is Scrub for the archives and then the ring, up to end. It returns how many archives it replaced.
+func (src *Source) ScrubAll(ctx context.Context, end rba.RBA, report func(*fault.DamageError) bool) (int, error) {
+	more := true
+	replaced, err := src.Shelf.Scrub(ctx, src.State(), src.Ring != nil, func(d *fault.DamageError) bool {
+		src.Refresh()
+		more = d.Range.End <= src.State().Kept.Start || report(d) // it may have expired meanwhile
+		return more
+	})
+	if err != nil || !more {
+		return replaced, err
+	}
+	return replaced, src.Scrub(ctx, rba.Range{End: end}, report)
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/rba"
 )
@@ -26,15 +28,17 @@ type Catalog interface {
 type Source struct {
 	Catalog
 	Files  *ring.Files
+	Shelf  *offload.Shelf
 	Ring   *ring.Ring   // if not nil, damage found in one copy is mended
 	Writer *ring.Writer // if not nil, its buffer serves recent blocks
 
-	BufferReads, ActiveReads atomic.Uint64
+	BufferReads, ActiveReads, ArchiveReads atomic.Uint64
+	Expansion                              Tally
 }
 
 // Own returns the source of the process that writes r.
-func Own(r *ring.Ring) *Source {
-	return &Source{Catalog: ownCatalog{r.Boot}, Files: r.Files, Ring: r}
+func Own(r *ring.Ring, shelf *offload.Shelf) *Source {
+	return &Source{Catalog: ownCatalog{r.Boot}, Files: r.Files, Shelf: shelf, Ring: r}
 }
 
 type ownCatalog struct{ *bsds.Store }
@@ -42,7 +46,7 @@ type ownCatalog struct{ *bsds.Store }
 func (ownCatalog) Refresh() {}
 
 // Extent returns the RBAs that may still be on disk.
-func (src *Source) Extent() rba.Range { return src.State().Assigned() }
+func (src *Source) Extent() rba.Range { return src.State().Extent() }
 
 // Read fills the start of buf with sound blocks from at on, at least one, and returns how many bytes. All
 // that buf could hold must be durable.
@@ -56,10 +60,34 @@ func (src *Source) Read(ctx context.Context, buf []byte, at rba.RBA) (int, error
 			return n, nil
 		}
 	}
-	s := src.State()
+	for {
+		s := src.State()
+		n, err := src.readDisk(ctx, s, buf, at)
+		// The blocks may have moved, or expired, as we looked for them.
+		if err == nil || !errors.Is(err, ErrOvertaken) && !errors.Is(err, fault.ErrCorrupt) {
+			return n, err
+		}
+		if src.Refresh(); !moved(s, src.State(), at) {
+			return 0, err
+		}
+	}
+}
+
+// moved reports whether two states have at in different places.
+func moved(was, now *bsds.State, at rba.RBA) bool {
+	before, _ := was.Find(at)
+	after, _ := now.Find(at)
+	return before.Number != after.Number || before.Range.Start != after.Range.Start || was.Kept.Contains(at) != now.Kept.Contains(at)
+}
+
+func (src *Source) readDisk(ctx context.Context, s *bsds.State, buf []byte, at rba.RBA) (int, error) {
 	d, ok := s.Find(at)
 	if !ok {
-		return 0, overtaken(at)
+		if !s.Kept.Contains(at) {
+			return 0, overtaken(at)
+		}
+		src.ArchiveReads.Add(1)
+		return src.Shelf.Read(ctx, s, buf, at)
 	}
 	src.ActiveReads.Add(1)
 	buf = buf[:min(rba.RBA(len(buf)), d.Range.End-at)]
@@ -67,15 +95,15 @@ func (src *Source) Read(ctx context.Context, buf []byte, at rba.RBA) (int, error
 	if n = s.Sound(buf[:n], at); n > 0 {
 		return n, nil
 	}
-	return src.readCarefully(buf, at)
+	return src.readCarefully(ctx, buf, at)
 }
 
-func (src *Source) readCarefully(buf []byte, at rba.RBA) (int, error) {
+func (src *Source) readCarefully(ctx context.Context, buf []byte, at rba.RBA) (int, error) {
 	var p Piece
 	if err := src.Examine(&p, rba.Range{Start: at, End: at + rba.RBA(len(buf))}); err != nil {
 		return 0, err
 	}
-	damage, err := src.mend(&p)
+	damage, err := src.mend(ctx, &p)
 	if err != nil && !errors.Is(err, fault.ErrFailed) {
 		return 0, err
 	}
@@ -101,6 +129,26 @@ func overtaken(at rba.RBA) error {
 // Path returns a file that holds at.
 func (src *Source) Path(at rba.RBA) string {
 	s := src.State()
-	d, _ := s.Find(at)
-	return src.Files.Path(s.Copies()[0], d)
+	if d, ok := s.Find(at); ok {
+		return src.Files.Path(s.Copies()[0], d)
+	}
+	return src.Shelf.Path(s, at)
+}
+
+// A Tally counts requests to compress, or to expand.
+type Tally struct{ requests, failures, bytesIn, bytesOut atomic.Uint64 }
+
+// Add counts one request.
+func (t *Tally) Add(in, out int, failed bool) {
+	t.requests.Add(1)
+	t.bytesIn.Add(uint64(in))
+	t.bytesOut.Add(uint64(out))
+	if failed {
+		t.failures.Add(1)
+	}
+}
+
+// Stats returns the counts.
+func (t *Tally) Stats() compress.Stats {
+	return compress.Stats{Requests: t.requests.Load(), Failures: t.failures.Load(), BytesIn: t.bytesIn.Load(), BytesOut: t.bytesOut.Load()}
 }

@@ -1,0 +1,109 @@
+package offload
+
+import (
+	"context"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+)
+
+// A compressor is the zstd state and the buffer that one archive after another uses.
+type compressor struct {
+	zstd *zstd.Encoder
+	out  []byte
+}
+
+func (c *compressor) encode(blocks []byte) {
+	if c.zstd == nil { // the blocks and frames have checksums of their own, so zstd's is off
+		c.zstd, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(format.FrameBytes))
+	}
+	c.out = c.zstd.EncodeAll(blocks, c.out[:0])
+}
+
+// An encoder reads as the archive of a range of the log.
+type encoder struct {
+	*compressor
+	ctx     context.Context
+	blocks  Blocks
+	hurried func() bool
+	index   format.Index
+
+	next    rba.RBA
+	piece   []byte // blocks from next on
+	unread  []byte
+	bytes   int64
+	futile  int // frames to store before compressing is tried again
+	indexed bool
+}
+
+func (e *encoder) Read(p []byte) (int, error) {
+	if len(e.unread) == 0 {
+		if err := e.produce(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, e.unread)
+	e.unread = e.unread[n:]
+	return n, nil
+}
+
+func (e *encoder) produce() error {
+	switch {
+	case e.indexed:
+		return io.EOF
+	case e.next == e.index.Range.End:
+		e.out, e.indexed = e.index.Append(e.out[:0]), true
+	default:
+		blocks, err := e.nextFrame()
+		if err != nil {
+			return err
+		}
+		e.compress(blocks)
+		e.index.Frames = append(e.index.Frames, format.Frame{Offset: e.bytes, Bytes: len(e.out), Checksum: format.Checksum(e.out)})
+	}
+	e.unread, e.bytes = e.out, e.bytes+int64(len(e.out))
+	return nil
+}
+
+func (e *encoder) nextFrame() (blocks []byte, err error) {
+	if len(e.piece) == 0 {
+		if e.piece, err = e.blocks.Next(e.ctx); err != nil {
+			return nil, err
+		}
+	}
+	n := min(len(e.piece), format.FrameBytes)
+	blocks, e.piece, e.next = e.piece[:n], e.piece[n:], e.next+rba.RBA(n)
+	e.index.Add(blocks)
+	return blocks, nil
+}
+
+func (e *encoder) compress(blocks []byte) {
+	if e.futile > 0 || e.hurried() {
+		e.futile = max(e.futile-1, 0)
+		e.out = format.AppendStoredFrame(e.out[:0], blocks)
+		return
+	}
+	e.encode(blocks)
+
+	used := 0
+	for at := 0; at < len(blocks); at += format.BlockBytes {
+		used += format.BlockAt(blocks, at).Header().Used
+	}
+	if len(e.out) > used-used/16 { // random, encrypted or compressed already; so, most likely, is what follows
+		e.futile = 15
+	}
+}
+
+// describe reads the rest of the range, for the index's digest alone.
+func (e *encoder) describe() error {
+	for e.next < e.index.Range.End {
+		if _, err := e.nextFrame(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,185 @@
+package offload
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"example.com/reclog/archive"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// Scrub expands and checks every archive in each of its homes, and reports all damage until report returns false.
+// If mend is set, it replaces a damaged archive with one that is sound elsewhere. It returns how many it replaced.
+func (sh *Shelf) Scrub(ctx context.Context, s *bsds.State, mend bool, report func(*fault.DamageError) bool) (mended int, _ error) {
+	buf := make([]byte, format.FrameBytes)
+	for at := s.Kept.Start; at < s.Kept.End; {
+		a, err := sh.find(ctx, s, at)
+		if missing, ok := errors.AsType[*fault.DamageError](err); ok {
+			if at = missing.Range.End; !report(missing) {
+				break
+			}
+			continue
+		}
+		era := s.Era(at)
+		homes, homesErr := sh.homes(ctx, s, era)
+		if err = cmp.Or(err, homesErr); err != nil {
+			return mended, err
+		}
+		for _, p := range homes {
+			found, err := check(ctx, s, p, era.ID, a.Range)
+			if err != nil {
+				return mended, err
+			}
+			for _, d := range found {
+				d.Lost = !sh.readable(ctx, s, buf, d.Range)
+				if !report(d) {
+					return mended, nil
+				}
+			}
+			if mend && len(found) > 0 && (!p.outside || !era.Shared) {
+				if ok, err := sh.replace(ctx, s, p, a.Range); err != nil {
+					return mended, err
+				} else if ok {
+					mended++
+				}
+			}
+		}
+		at = a.Range.End
+	}
+	return mended, nil
+}
+
+// check returns the damage in one archive in one place.
+func check(ctx context.Context, s *bsds.State, p place, log format.LogID, r rba.Range) (found []*fault.DamageError, _ error) {
+	rd, err := openReader(ctx, p, log, r)
+	if err == nil {
+		defer rd.close()
+	}
+	for at := r.Start; at < r.End; {
+		if rd != nil {
+			var blocks []byte
+			if blocks, err = rd.from(ctx, at); err == nil {
+				if n := s.Sound(blocks, at); n > 0 {
+					at += rba.RBA(n)
+					continue
+				}
+				err = rd.unsound(s, blocks, at)
+			}
+		}
+		d, ok := errors.AsType[*fault.DamageError](err)
+		if !ok {
+			return nil, err
+		}
+		found, at = append(found, d), d.Range.End
+	}
+	return found, nil
+}
+
+func (sh *Shelf) readable(ctx context.Context, s *bsds.State, buf []byte, r rba.Range) bool {
+	for !r.Empty() {
+		n, err := sh.Read(ctx, s, buf, r.Start)
+		if err != nil {
+			return false
+		}
+		r.Start += rba.RBA(n)
+	}
+	return true
+}
+
+// replace copies an archive to a place from another in which it is as it was stored, if there is one.
+func (sh *Shelf) replace(ctx context.Context, s *bsds.State, to place, r rba.Range) (bool, error) {
+	log := s.Era(r.Start).ID
+	if intact, err := verify(ctx, to, log, r); intact != nil || !errors.Is(err, fault.ErrCorrupt) {
+		return false, err // if it is as it was stored, it was stored from a damaged ring
+	}
+	sources, err := sh.sources(ctx, s, s.Era(r.Start))
+	for _, from := range sources {
+		if _, err := verify(ctx, from, log, r); err != nil {
+			continue
+		}
+		name := format.ArchiveName(log, r)
+		object, err := from.Open(ctx, name)
+		if err != nil {
+			return false, err
+		}
+		defer object.Close()
+		if err := cmp.Or(sh.provide(to), to.Delete(ctx, name)); err != nil {
+			return false, err
+		}
+		if err := to.Put(ctx, name, io.NewSectionReader(objectReader{ctx, object}, 0, object.Size())); err != nil {
+			return false, err
+		}
+		sh.closeIdle()
+		_, err = verify(ctx, to, log, r)
+		return err == nil, err
+	}
+	return false, err
+}
+
+type objectReader struct {
+	ctx    context.Context
+	object archive.Object
+}
+
+func (o objectReader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := o.object.ReadAt(o.ctx, p, offset); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// verify reads an archive back, and returns its index if it is as it was stored.
+func verify(ctx context.Context, p place, log format.LogID, r rba.Range) (*format.Index, error) {
+	rd, err := openReader(ctx, p, log, r)
+	if err != nil {
+		return nil, err
+	}
+	defer rd.close()
+	if err := rd.checkStored(ctx); err != nil {
+		return nil, err
+	}
+	return rd.index, nil
+}
+
+// provide makes a folder inside the log. One outside is made only when it is named, since it may be on a disk
+// that is not mounted.
+func (sh *Shelf) provide(p place) error {
+	if p.outside {
+		return nil
+	}
+	return vfs.MkdirAll(sh.fs, p.name)
+}
+
+// even gives each home the archives that it lacks, as that of a rebuilt copy does.
+func (sh *Shelf) even(ctx context.Context, s *bsds.State) error {
+	for _, era := range eras(s) {
+		homes, err := sh.owned(ctx, s, era)
+		if err != nil {
+			return err
+		}
+		have := make([][]bsds.Archive, len(homes))
+		for i, p := range homes {
+			if have[i], err = list(ctx, p, era.ID); err != nil {
+				return err
+			}
+		}
+		for _, a := range slices.Concat(have...) {
+			for i, p := range homes {
+				if _, ok := search(have[i], a.Range.Start); ok || !s.Kept.Contains(a.Range.Start) {
+					continue
+				}
+				if _, err := sh.replace(ctx, s, p, a.Range); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package offload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"time"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
+)
+
+// offload archives a full data set. On a full disk, history gives way first, and then the data set itself if
+// nothing holds it.
+func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
+	err := o.storeAll(ctx, r)
+	if !vfs.IsFull(err) {
+		return err
+	}
+	if err := errors.Join(o.retain(ctx, 0), o.sweep(ctx)); err != nil {
+		return err
+	}
+	if err = o.storeAll(ctx, r); !vfs.IsFull(err) {
+		return err
+	}
+	lrsn, lrsnErr := o.lastLRSN(ctx, r)
+	if lrsnErr != nil || held(o.boot.State(), bsds.Archive{Range: r, LRSN: lrsn}, time.Now()) {
+		return err
+	}
+	o.events.Say(event.Unarchived, slog.String("range", r.String()), event.Cause(err))
+	return o.log.Update(func(s *bsds.State) error {
+		s.Expire(r.End)
+		s.Litter = true // one destination may have taken it
+		return nil
+	})
+}
+
+// storeAll puts an archive in each of its homes, and then in the catalogue.
+func (o *Offloader) storeAll(ctx context.Context, r rba.Range) error {
+	s := o.boot.State()
+	homes, err := o.shelf.homes(ctx, s, s.CurrentEra())
+	if err != nil {
+		return err
+	}
+	a := bsds.Archive{Range: r}
+	for _, p := range homes {
+		index, err := o.store(ctx, s, p, r)
+		if err == nil {
+			last := index.Frames[len(index.Frames)-1]
+			a.Bytes, a.LRSN = last.Offset+int64(last.Bytes)+format.IndexBytes(r), index.LRSN
+			continue
+		}
+		// A copy whose disk fails must not stop the log, by its archives any more than by its data sets.
+		if _, ioError := errors.AsType[*fs.PathError](err); !ioError || p.copy == bsds.NoCopy || len(o.boot.State().Copies()) == 1 ||
+			vfs.IsFull(err) || vfs.IsShortage(err) || ctx.Err() != nil {
+			return err
+		}
+		if err := o.boot.Retire(p.copy, err); err != nil {
+			return err
+		}
+	}
+	if err := o.retain(ctx, s.Archiving.HistoryBytes, a); err != nil {
+		return err
+	}
+	o.Archives.Add(1)
+	o.Blocks.Add(uint64(r.Bytes() / format.BlockBytes))
+	o.Bytes.Add(uint64(a.Bytes))
+	o.events.Say(event.Archived, slog.String("archive", format.ArchiveName(s.ID, r)), slog.Int64("bytes", a.Bytes))
+	return nil
+}
+
+// store puts an archive in one place, and reads it back. One that is there already, from an attempt whose end we
+// did not see, will do if it holds the same blocks.
+func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Range) (*format.Index, error) {
+	if err := o.claim(ctx, s, p); err != nil {
+		return nil, err
+	}
+	name := format.ArchiveName(s.ID, r)
+	e := &encoder{
+		compressor: &o.compressor, ctx: ctx, blocks: o.source.Salvage(r), hurried: o.hurried,
+		index: format.Index{Log: s.ID, Range: r}, next: r.Start,
+	}
+	defer e.blocks.Close()
+	err := p.Put(ctx, name, e)
+	ours := err == nil
+	if errors.Is(err, fs.ErrExist) {
+		err = e.describe()
+	}
+	if err != nil {
+		delete(o.claimed, p.name) // the folder may have gone
+		return nil, err
+	}
+	index, err := verify(ctx, p, s.ID, r)
+	damaged := errors.Is(err, fault.ErrCorrupt)
+	switch {
+	case ours && damaged:
+		return nil, errors.Join(err, p.Delete(ctx, name))
+	case damaged || err == nil && index.Digest != e.index.Digest:
+		return nil, fmt.Errorf("%s exists, and holds something else; move it away or, if this log is an old copy of another, run reclog repair --fork", p.path(name))
+	}
+	return index, err
+}
+
+// claim comes before the first change to a place.
+func (o *Offloader) claim(ctx context.Context, s *bsds.State, p place) (err error) {
+	if o.claimed[p.name] {
+		return nil
+	}
+	if err = o.shelf.provide(p); p.outside {
+		err = o.shelf.claim(ctx, s, p)
+	}
+	o.claimed[p.name] = err == nil
+	return err
+}
+
+// hurryBytesMin keeps a small ring, which any burst fills, from getting uncompressed archives.
+const hurryBytesMin = 32 << 20
+
+// hurried reports whether there is no time to compress: from when half the ring awaits offload until we catch up.
+func (o *Offloader) hurried() bool {
+	s := o.boot.State()
+	behind := int64(o.log.Durable() - s.Kept.End)
+	o.hurry = o.hurry || behind > max(hurryBytesMin, int64(len(s.DataSets))*s.DataSetBytes/2, s.DataSetBytes*3/2)
+	return o.hurry
+}

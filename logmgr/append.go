@@ -1,0 +1,120 @@
+package logmgr
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/reclog/compress"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/ring"
+	"example.com/reclog/rba"
+)
+
+// Append adds a record to the log's buffer, and returns its RBA. It is durable only after [Log.Force], or a
+// later record's. Append copies data. While the ring is full it waits. A record that is larger than the ring is
+// written as offload makes room, and once that has begun only Close ends the wait.
+func (l *Log) Append(ctx context.Context, data []byte) (rba.RBA, error) {
+	return l.appendOne(ctx, data, l.state().Compression, false)
+}
+
+// AppendRaw is [Log.Append] for data that is not worth compressing, whatever the log's setting.
+func (l *Log) AppendRaw(ctx context.Context, data []byte) (rba.RBA, error) {
+	return l.appendOne(ctx, data, compress.None, false)
+}
+
+// Force returns once the record at this RBA, and every one before it, is durable. Concurrent calls share writes.
+func (l *Log) Force(ctx context.Context, at rba.RBA) error {
+	return l.writer.Force(ctx, max(at, at+1))
+}
+
+// Write appends a record and forces it. If ctx ends or the log fails after the append, the error is
+// [ErrUnknownOutcome], and the RBA says where to look.
+func (l *Log) Write(ctx context.Context, data []byte) (rba.RBA, error) {
+	return l.appendOne(ctx, data, l.state().Compression, true)
+}
+
+func (l *Log) appendOne(ctx context.Context, data []byte, mode compress.Mode, force bool) (_ rba.RBA, err error) {
+	if len(data) > RecordBytesMax {
+		return 0, tooLarge(data)
+	}
+	entries := [...]ring.Entry{plain(data)}
+	if mode != compress.None {
+		b := l.batches.Get().(*batch)
+		defer l.recycle(b)
+		entries[0].Data, entries[0].Codec = l.compress(b, data, mode)
+	}
+	if force {
+		err = l.writer.Write(ctx, entries[:])
+	} else {
+		err = l.writer.Append(ctx, entries[:])
+	}
+	return entries[0].RBA, err
+}
+
+// AppendBatch appends records one after another, such that a crash keeps all of them or none, and appends their
+// RBAs to dst. Forcing any of them forces all.
+func (l *Log) AppendBatch(ctx context.Context, dst []rba.RBA, records ...[]byte) ([]rba.RBA, error) {
+	b, mode := l.batches.Get().(*batch), l.state().Compression
+	defer l.recycle(b)
+	for _, data := range records {
+		if len(data) > RecordBytesMax {
+			return dst, tooLarge(data)
+		}
+		e := plain(data)
+		if mode != compress.None {
+			e.Data, e.Codec = l.compress(b, data, mode)
+		}
+		b.entries = append(b.entries, e)
+	}
+	if err := l.writer.Append(ctx, b.entries); err != nil {
+		return dst, err
+	}
+	for i := range b.entries {
+		dst = append(dst, b.entries[i].RBA)
+	}
+	return dst, nil
+}
+
+// A batch is the scratch space of one append.
+type batch struct {
+	entries    []ring.Entry
+	compressed []byte
+}
+
+func (l *Log) recycle(b *batch) {
+	clear(b.entries)
+	b.entries, b.compressed = b.entries[:0], b.compressed[:0]
+	l.batches.Put(b)
+}
+
+// compress returns data as it is to be stored, in b if that is compressed.
+func (l *Log) compress(b *batch, data []byte, mode compress.Mode) (stored []byte, codec compress.Codec) {
+	start := len(b.compressed)
+	if b.compressed, codec = compress.Encode(b.compressed, data, mode); codec == compress.Raw {
+		stored = data
+	} else {
+		stored = b.compressed[start:]
+	}
+	l.compression.Add(len(data), len(stored), codec == compress.Raw)
+	return stored, codec
+}
+
+// SetCompression changes how records are compressed from now on, durably. Those already written stay readable.
+func (l *Log) SetCompression(ctx context.Context, mode compress.Mode) error {
+	if !mode.Valid() {
+		return badOption("Compression", int(mode), "compress.None, RLE, Any or Zstd")
+	}
+	return l.update(ctx, 0, func(s *bsds.State) error {
+		s.Compression = mode
+		return nil
+	})
+}
+
+func plain(data []byte) ring.Entry {
+	return ring.Entry{Header: format.Header{Type: format.Plain, RM: format.Application}, Data: data}
+}
+
+func tooLarge(data []byte) error {
+	return fmt.Errorf("%w: a record of %d bytes is over the limit of 128 MiB", ErrTooLarge, len(data))
+}

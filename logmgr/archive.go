@@ -1,0 +1,110 @@
+package logmgr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"example.com/reclog/archive"
+	"example.com/reclog/internal/bsds"
+)
+
+const (
+	defaultHistoryBytes = 1 << 30
+	noArchiveMirror     = "none"
+)
+
+func checkArchiving(o archive.Options) error {
+	switch {
+	case o.Off && (o.On || o.To != "" || o.Mirror != ""):
+		return badOption("Archive.Off", true, "false, since On or a destination is given")
+	case o.MaxArchives < 0 || o.MaxArchives > bsds.ArchivesMax:
+		return badOption("Archive.MaxArchives", o.MaxArchives, "1 to 1000")
+	case o.Every > 0 && o.Every < time.Second:
+		return badOption("Archive.Every", o.Every, "a second or more")
+	}
+	return nil
+}
+
+func configureArchiving(s *bsds.State, o archive.Options, stored func(string) (string, error)) error {
+	a := &s.Archiving
+	if s.Phase == bsds.Creating {
+		*a = bsds.Archiving{MaxArchives: bsds.ArchivesMax, HistoryBytes: defaultHistoryBytes}
+	}
+	to := a.To
+	for i, name := range []string{o.To, o.Mirror} {
+		var err error
+		if i == 1 && name == noArchiveMirror {
+			to[i] = ""
+		} else if name != "" {
+			if to[i], err = stored(name); err != nil {
+				return err
+			}
+		}
+	}
+	if to[1] != "" && to[1] == cmp.Or(to[0], bsds.ArchiveFolder) {
+		return errors.New("logmgr: option Archive.Mirror names the first destination again; name another")
+	}
+	if to != a.To && (!s.Kept.Empty() || s.Litter) {
+		s.EndEra()
+	}
+	a.To, a.Off = to, o.Off || a.Off && !o.On && o.To == "" && o.Mirror == ""
+	a.MaxArchives = cmp.Or(o.MaxArchives, a.MaxArchives)
+	a.KeepFor, a.Every = max(cmp.Or(o.KeepFor, a.KeepFor), 0), max(cmp.Or(o.Every, a.Every), 0)
+	a.HistoryBytes = max(cmp.Or(o.HistoryBytes, a.HistoryBytes), 0)
+	return nil
+}
+
+// Offload forces the log, ends the current data set, and returns once all of the log is durable in archives. If
+// ctx ends or an attempt fails first, offload goes on in the background.
+func (l *Log) Offload(ctx context.Context) error {
+	if err := l.writer.Admit(ctx); err != nil {
+		return err
+	}
+	if l.state().Archiving.Off {
+		return errors.New("logmgr: archiving is off, so there is nowhere to offload to")
+	}
+	if _, err := l.writer.Truncate(ctx); err != nil {
+		return err
+	}
+	if err := l.offloader.Flush(ctx); err != nil {
+		return l.explain(err)
+	}
+	return nil
+}
+
+// SetMaxArchives changes the limit of the catalogue, durably.
+func (l *Log) SetMaxArchives(ctx context.Context, n int) error {
+	if n < 1 || n > bsds.ArchivesMax {
+		return badOption("Archive.MaxArchives", n, "1 to 1000")
+	}
+	return l.update(ctx, 0, func(s *bsds.State) error {
+		s.Archiving.MaxArchives = n
+		return nil
+	})
+}
+
+// AddDataSet grows the ring by one data set, durably, while the log runs.
+func (l *Log) AddDataSet(ctx context.Context) error {
+	if err := l.writer.Admit(ctx); err != nil {
+		return err
+	}
+	return l.ring.AddDataSet()
+}
+
+// Suspend forces the log, and then changes no file until [Log.Resume] or Close, so that its disks can be snapshotted
+// or copied. Meanwhile reads work, and calls that would write wait.
+func (l *Log) Suspend(ctx context.Context) error {
+	if err := l.writer.Suspend(ctx); err != nil {
+		return err
+	}
+	l.fs.Freeze()
+	return nil
+}
+
+// Resume ends a suspension, if there is one.
+func (l *Log) Resume() {
+	l.fs.Thaw()
+	l.writer.Resume()
+}
