@@ -117,12 +117,13 @@ func TestPutHoldsOnePartInMemory(t *testing.T) {
 	b := s.open(t, "")
 	sizes := make(chan int64, 10)
 	s.intercept(func(w http.ResponseWriter, r *http.Request) {
-		if uploads(r) {
+		switch {
+		case uploads(r):
 			n, _ := io.Copy(io.Discard, r.Body)
 			sizes <- n
-		} else if completes(r) {
+		case completes(r):
 			fmt.Fprint(w, "<CompleteMultipartUploadResult/>")
-		} else {
+		default:
 			s.backend.ServeHTTP(w, r)
 		}
 	})
