@@ -2,6 +2,9 @@
 package cmd_test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/johannesboyne/gofakes3"
+	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/stretchr/testify/require"
 )
@@ -24,10 +29,36 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", bin+string(filepath.ListSeparator)+env.Getenv("PATH"))
+			serveS3(env)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"flip": flip, "exits": exits},
 	})
+}
+
+// serveS3 gives a script an S3 server, and settings that let the commands contact nothing else. While the
+// script has a file named s3-refuses or s3-hangs, uploads do that.
+func serveS3(env *testscript.Env) {
+	backend := gofakes3.New(s3mem.New(), gofakes3.WithAutoBucket(true)).Server()
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(env.WorkDir, name))
+		return err == nil
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method == http.MethodPut && has("s3-refuses"):
+			_, _ = io.Copy(io.Discard, r.Body)
+			w.WriteHeader(http.StatusForbidden)
+		case r.Method == http.MethodPut && has("s3-hangs"):
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		default:
+			backend.ServeHTTP(w, r)
+		}
+	}))
+	env.Defer(server.Close)
+	env.Vars = append(env.Vars, "AWS_ENDPOINT_URL="+server.URL, "AWS_ACCESS_KEY_ID=hush-key", "AWS_SECRET_ACCESS_KEY=hush-secret",
+		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE="+os.DevNull, "AWS_SHARED_CREDENTIALS_FILE="+os.DevNull)
 }
 
 // flip FILE OFFSET inverts one bit.

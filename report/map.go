@@ -12,7 +12,7 @@ import (
 	"example.com/reclog/logmgr"
 )
 
-// Map prints a log's settings, copies, bounds and holds, and a row for each data set.
+// Map prints a log's settings, copies, bounds and holds, and a row for each data set and archive.
 func Map(w io.Writer, format Format, m logmgr.Map) error {
 	if format == JSON {
 		return object(&printer{w: w}, "map", m)
@@ -22,6 +22,7 @@ func Map(w io.Writer, format Format, m logmgr.Map) error {
 	writeSummary(table, m)
 	fmt.Fprintln(table)
 	writeDataSets(table, m.DataSets)
+	writeArchives(table, m.Archives)
 	if err := table.Flush(); err != nil {
 		return err
 	}
@@ -35,8 +36,20 @@ func writeSummary(w io.Writer, m logmgr.Map) {
 	for i, c := range m.Copies {
 		fmt.Fprintf(w, "copy %d\t%s%s\n", i+1, Printable(c.Dir), noteIf(c.Retired, " (retired)"))
 	}
+	fmt.Fprintf(w, "compression\t%s\n", m.Compression)
+	if m.Archiving {
+		fmt.Fprintf(w, "archiving\ton, %d of at most %d archives catalogued\n", len(m.Archives), m.MaxArchives)
+	} else {
+		fmt.Fprintln(w, "archiving\toff")
+	}
+	for i, name := range m.Destinations {
+		fmt.Fprintf(w, "destination %d\t%s\n", i+1, Printable(name))
+	}
 	fmt.Fprintf(w, "first\t%s\n", m.Bounds.First)
 	fmt.Fprintf(w, "released\t%s\n", m.Released)
+	if m.Archiving {
+		fmt.Fprintf(w, "archived\t%s\n", m.Archived)
+	}
 	fmt.Fprintf(w, "end\t%s\n", m.Bounds.End)
 	for _, hold := range m.Holds {
 		fmt.Fprintf(w, "hold\t%s %q\n", hold.RBA, hold.Name)
@@ -52,6 +65,15 @@ func writeDataSets(w io.Writer, sets []logmgr.DataSetStatus) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s%s\n", Printable(set.Name), written,
 			timeOrDash(set.FirstTime), timeOrDash(set.LastTime), set.Status, noteIf(set.Current, " (current)"))
+	}
+}
+
+func writeArchives(w io.Writer, archives []logmgr.ArchiveStatus) {
+	if len(archives) > 0 {
+		fmt.Fprintln(w, "\nARCHIVE\tRBA RANGE\tLAST TIME\tSIZE")
+	}
+	for _, a := range archives {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", Printable(a.Name), a.Range, timeOrDash(a.LastTime), humanize.IBytes(uint64(a.Bytes)))
 	}
 }
 

@@ -26,9 +26,10 @@ func command() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logprint DIR",
 		Short: "Print a recovery log's records or its map, or check it for damage",
-		Long: `logprint prints every record that the log in DIR still has on disk, released or
-not. It takes no lock and changes nothing, so it works on a running or crashed
-log. It reports damage with its file and RBA, and goes on past it.
+		Long: `logprint prints every record that the log in DIR still has in its archives and
+its ring, released or not. It takes no lock and changes nothing, so it works on
+a running or crashed log. It reports damage with its file and RBA, and goes on
+past it.
 
 Exit status: 0 sound, 1 damage, 2 bad usage or no readable log.
 For shell completion, see "logprint completion --help".`,
@@ -39,7 +40,7 @@ For shell completion, see "logprint completion --help".`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			log, err := logmgr.Inspect(args[0], logmgr.InspectOptions{Logger: cli.Logger(cmd)})
+			log, err := cli.Inspect(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ For shell completion, see "logprint completion --help".`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
-	cmd.Flags().BoolVar(&showMap, "map", false, "print the copies, bounds, holds and data sets, in place of the records")
+	cmd.Flags().BoolVar(&showMap, "map", false, "print the settings, bounds, holds, data sets and archives, in place of the records")
 	cmd.Flags().BoolVar(&verify, "verify", false, "check every copy of every block, in place of printing the records")
 	return cmd
 }

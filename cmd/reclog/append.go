@@ -9,6 +9,7 @@ import (
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/cmd/internal/lines"
 	"example.com/reclog/logmgr"
+	"example.com/reclog/vfs"
 )
 
 func appendCommand() *cobra.Command {
@@ -19,8 +20,9 @@ func appendCommand() *cobra.Command {
 durable. If DIR is new or empty, create a log there with the default settings.
 
 A line ends with LF or CRLF, which is not stored, and holds up to 128 MiB.
-If the log fills, or on an interrupt, the RBAs of all the lines that were taken
-are printed, and the error names the first line that was not.`,
+A full ring waits for offload, if that is working. If it is not, or on an
+interrupt, the RBAs of all the lines that were taken are printed, and the error
+names the first line that was not.`,
 		Example: `  echo hello | reclog append mylog
   reclog append mylog < events.txt > rbas.txt`,
 		Args:              cli.Args("DIR"),
@@ -28,13 +30,25 @@ are printed, and the error names the first line that was not.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := cli.Interruptible(cmd.Context())
 			defer stop()
-			err := withLog(cmd, args[0], logmgr.Options{FailWhenFull: true}, func(log *logmgr.Log) error {
-				return lines.Append(ctx, log, cmd.InOrStdin(), cmd.OutOrStdout())
+			return withLog(cmd, args[0], logmgr.Options{FailWhenFull: true}, func(log *logmgr.Log) error {
+				err := lines.Append(ctx, log, cmd.InOrStdin(), cmd.OutOrStdout())
+				if errors.Is(err, logmgr.ErrFull) {
+					return fmt.Errorf("%w\n%s", err, cureForFull(args[0], log.Map(), err))
+				}
+				return err
 			})
-			if errors.Is(err, logmgr.ErrFull) {
-				return fmt.Errorf("%w\nTo make room, let go of the records before an RBA: reclog release %s RBA", err, args[0])
-			}
-			return err
 		},
 	}
+}
+
+func cureForFull(dir string, m logmgr.Map, full error) string {
+	if m.Archiving && !vfs.IsFull(full) {
+		return fmt.Sprintf("To make room, let the log reach its archives again; then: reclog offload %s", dir)
+	}
+	for _, hold := range m.Holds {
+		if hold.RBA <= m.Released {
+			return fmt.Sprintf("To make room, the program that set the hold %q must move or drop it", hold.Name)
+		}
+	}
+	return fmt.Sprintf("To make room, let go of the records before an RBA: reclog release %s RBA", dir)
 }

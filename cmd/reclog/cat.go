@@ -8,7 +8,6 @@ import (
 
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/cmd/internal/lines"
-	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
 
@@ -27,7 +26,7 @@ printable appear as escapes such as \x1b.`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			log, err := logmgr.Inspect(args[0], logmgr.InspectOptions{Logger: cli.Logger(cmd)})
+			log, err := cli.Inspect(cmd, args[0])
 			if err != nil {
 				return err
 			}

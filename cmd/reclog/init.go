@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 )
@@ -15,9 +18,14 @@ func initCommand() *cobra.Command {
 		Long: `Create a log in DIR, which must be new or empty.
 
 The space for the whole ring is reserved at once. The settings are stored in
-the log, so that every other command needs only DIR.`,
+the log, so that every other command needs only DIR.
+
+Full data sets are offloaded to archives, in DIR/archive unless --archive names
+a folder or s3://BUCKET/PREFIX. An archive stays while it holds an unreleased
+record. S3 credentials come from the usual AWS variables and files.`,
 		Example: `  reclog init mylog
-  reclog init /disk1/log --mirror /disk2/log --data-sets 12 --size 256MiB`,
+  reclog init /disk1/log --mirror /disk2/log --data-sets 12 --size 256MiB
+  reclog init mylog --archive s3://bucket/mylog --offload-every 1m --keep-for 720h`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -31,6 +39,24 @@ the log, so that every other command needs only DIR.`,
 	flags.Var(cli.Size(&opts.DataSetSize, sizes), "size", "size of each data set: "+sizes+" (default 64MiB)")
 	flags.Var(cli.Count(&opts.RBABytes, widths), "rba-bytes", "bytes in an RBA: "+widths+" (default 8)")
 	flags.Var(cli.RBA(&opts.StartRBA), "start-rba", "start the log at this address, in hexadecimal")
+	flags.Var(cli.Compression(&opts.Compression), "compression", "compress records: NONE, RLE, ANY or ZSTD (default NONE)")
 	cobra.CheckErr(cmd.MarkFlagDirname("mirror"))
+	addArchiveFlags(cmd, &opts.Archive)
 	return cmd
+}
+
+func addArchiveFlags(cmd *cobra.Command, opts *archive.Options) {
+	const counts = "1 to 1000"
+	flags := cmd.Flags()
+	flags.BoolVar(&opts.Off, "no-archive", false, "keep no archives: the ring wraps over released records, or fills")
+	flags.StringVar(&opts.To, "archive", "", "offload to this `DIR|URL`")
+	flags.StringVar(&opts.Mirror, "archive-mirror", "", "offload to this `DIR|URL` as well")
+	flags.Var(cli.Count(&opts.MaxArchives, counts), "max-archives", "archives in the catalogue: "+counts+" (default 1000)")
+	flags.Var(cli.Duration(&opts.KeepFor), "keep-for", "keep each archive until its last record is this old")
+	flags.Var(cli.Allowance(&opts.HistoryBytes), "history", "keep this much of the archives that nothing needs, or 0 (default 1GiB)")
+	flags.Var(cli.Duration(&opts.Every), "offload-every", "offload a data set early once it holds a record this old: 1s or more")
+	for _, name := range []string{"archive", "archive-mirror", "max-archives", "keep-for", "history", "offload-every"} {
+		cmd.MarkFlagsMutuallyExclusive("no-archive", name)
+	}
+	cobra.CheckErr(errors.Join(cmd.MarkFlagDirname("archive"), cmd.MarkFlagDirname("archive-mirror")))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/reclog/archive/s3"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 )
@@ -23,14 +24,19 @@ hexadecimal. To see a log's map or check it for damage, use logprint.`,
   reclog cat mylog`,
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	root.AddCommand(initCommand(), appendCommand(), catCommand(), releaseCommand(), repairCommand())
+	root.AddCommand(initCommand(), appendCommand(), catCommand(), releaseCommand(), offloadCommand(), repairCommand(), rbaCommand())
 	os.Exit(cli.Run(root, func(error) int { return cli.ExitFailure }))
+}
+
+// complete adds the options that a log cannot store.
+func complete(cmd *cobra.Command, opts logmgr.Options) logmgr.Options {
+	opts.Logger, opts.Archive.Open = cli.Logger(cmd), s3.Open
+	return opts
 }
 
 // withLog opens the log as its one writer, calls use, and closes it.
 func withLog(cmd *cobra.Command, dir string, opts logmgr.Options, use func(*logmgr.Log) error) error {
-	opts.Logger = cli.Logger(cmd)
-	log, err := logmgr.Open(dir, opts)
+	log, err := logmgr.Open(dir, complete(cmd, opts))
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,9 @@ func releaseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "release DIR RBA",
 		Short: "Let go of the records before an RBA",
-		Long: `Let go of the records before RBA, so that the ring may reuse their space. The
-record at RBA stays. This cannot be undone.
+		Long: `Let go of the records before RBA, so that their archives may expire or, with no
+archiving, the ring may reuse their space. The record at RBA stays. This cannot
+be undone.
 
 To release every record, give the end that "logprint DIR --map" shows.`,
 		Example: `  reclog release mylog 000000000001A028`,

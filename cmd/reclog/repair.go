@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/reclog/archive/s3"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/report"
@@ -27,7 +28,7 @@ that as DIR. Damage that is in every copy is reported, and left as it is.`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			opts.Logger = cli.Logger(cmd)
+			opts.Logger, opts.OpenArchive = cli.Logger(cmd), s3.Open
 			done, err := logmgr.Repair(cmd.Context(), args[0], opts)
 			steps := describeRepair(done)
 			if err == nil && len(steps) == 0 {
@@ -44,6 +45,7 @@ that as DIR. Damage that is in every copy is reported, and left as it is.`,
 	}
 	cmd.Flags().StringVar(&opts.MirrorDir, "mirror", "", "build the second copy in `DIR`")
 	cmd.Flags().BoolVar(&opts.AcceptLoss, "accept-loss", false, "let the log open although no copy holds some of its last records")
+	cmd.Flags().BoolVar(&opts.Fork, "fork", false, "give the log a new identity even if it is not seen to be a copy")
 	cobra.CheckErr(cmd.MarkFlagDirname("mirror"))
 	return cmd
 }

@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/rba"
 )
 
@@ -34,6 +37,31 @@ func Size(p *int64, want string) pflag.Value {
 		}
 		return 0, errors.New("want " + want)
 	}}
+}
+
+// Allowance is like [Size], but also reads 0, as the -1 that means none to an option.
+func Allowance(p *int64) pflag.Value {
+	return value[int64]{p, "SIZE", func(s string) (int64, error) {
+		if n, err := humanize.ParseBytes(s); err == nil && n <= math.MaxInt64 {
+			return cmp.Or(int64(n), -1), nil
+		}
+		return 0, errors.New("want a size such as 10GiB, or 0")
+	}}
+}
+
+// Duration returns a flag value that reads a time above zero, such as 90s, into p.
+func Duration(p *time.Duration) pflag.Value {
+	return value[time.Duration]{p, "TIME", func(s string) (time.Duration, error) {
+		if d, err := time.ParseDuration(s); err == nil && d > 0 {
+			return d, nil
+		}
+		return 0, errors.New("want a time above zero, such as 90s, 15m or 72h")
+	}}
+}
+
+// Compression returns a flag value that reads the name of a compression mode into p.
+func Compression(p *compress.Mode) pflag.Value {
+	return value[compress.Mode]{p, "MODE", compress.ParseMode}
 }
 
 type value[T comparable] struct {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
@@ -10,6 +11,14 @@ import (
 type signalError struct{ signal syscall.Signal }
 
 func (e signalError) Error() string { return "stopped by a signal: " + e.signal.String() }
+
+// Cause returns err or, if that is only the end of ctx, the reason that ctx ended.
+func Cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		return context.Cause(ctx)
+	}
+	return err
+}
 
 // Interruptible returns a context that SIGINT or SIGTERM cancels, with a cause that [Run] turns into the
 // signal's exit status. A second signal ends the process at once.

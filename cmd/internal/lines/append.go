@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
@@ -14,8 +15,7 @@ const batchesAheadMax = 64
 
 // Append makes a record of each line of in, and prints each record's RBA on out once it is durable. It reads
 // on while earlier lines are being forced. If a line is refused or ctx ends, Append still forces and prints
-// all that it took, and the error names the first line that it did not take. Open log with
-// FailWhenFull: ctx does not end a wait for space.
+// all that it took, and the error names the first line that it did not take.
 func Append(ctx context.Context, log *logmgr.Log, in io.Reader, out io.Writer) error {
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
@@ -37,14 +37,12 @@ func Append(ctx context.Context, log *logmgr.Log, in io.Reader, out io.Writer) e
 
 // take appends lines one by one, rather than as an atomic batch, so that a filling log takes all that fit.
 func take(ctx context.Context, log *logmgr.Log, in io.Reader, taken chan<- []rba.RBA) error {
-	// Only reading heeds ctx, so that a stop falls between batches and is reported with its cause.
-	appending := context.WithoutCancel(ctx)
 	count := 0
 	for batch, err := range Batches(ctx, in, logmgr.RecordBytesMax) {
 		rbas := make([]rba.RBA, 0, len(batch))
 		for _, line := range batch {
 			var at rba.RBA
-			if at, err = log.Append(appending, line); err != nil {
+			if at, err = log.Append(ctx, line); err != nil {
 				break
 			}
 			rbas = append(rbas, at)
@@ -54,7 +52,7 @@ func take(ctx context.Context, log *logmgr.Log, in io.Reader, taken chan<- []rba
 			count += len(rbas)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d and those after it were not appended: %w", count+1, err)
+			return fmt.Errorf("line %d and those after it were not appended: %w", count+1, cli.Cause(ctx, err))
 		}
 	}
 	return nil
