@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -303,4 +304,26 @@ func TestAShortageOfDescriptorsRetiresNothing(t *testing.T) {
 	r.write(40, 100)
 	r.requireDual()
 	require.NotContains(t, r.messages.String(), "RLOG")
+}
+
+func TestAPrimaryThatMissedTheEndOfCreationIsNotTakenForNoLog(t *testing.T) {
+	r := &rig{t: t, disk: crashfs.New(1), dir: "/log", opts: logmgr.Options{MirrorDir: "/mirror", DataSetSize: dataSet}}
+	defer r.abandon()
+	var writes atomic.Int32
+	r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		if op.Kind != crashfs.Write || !strings.HasPrefix(op.Path, "/log/") || writes.Add(1) <= 2 {
+			return crashfs.Fault{}
+		}
+		if writes.Load() <= 4 {
+			return crashfs.Fault{Lost: true}
+		}
+		return crashfs.Fault{Lost: true, Err: crashfs.ErrIO}
+	})
+	r.open()
+	r.write(2, 10)
+	r.disk.PowerCut()
+	r.disk.SetHook(nil)
+	r.opts = logmgr.Options{}
+	r.open()
+	r.requireAcked()
 }

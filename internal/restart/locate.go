@@ -58,8 +58,14 @@ func (st *site) survey(cfg Config) error {
 		return st.forkCopy(cfg, p.State)
 	}
 	mirror := cfg.Mirror
-	if mirror == "" && p.HasLog() && p.State.Mirror != "" {
+	if mirror == "" && p.State != nil && p.State.Mirror != "" {
 		mirror = fullPath(p.Path, p.State.Mirror)
+		// A primary that failed as its creation ended does not know that the mirror went on.
+		if !p.HasLog() {
+			if m := bsds.ReadDirectory(st.fs, mirror); m.Err == nil && (!m.HasLog() || !m.Holds(p.State, bsds.Mirror)) {
+				mirror = ""
+			}
+		}
 	}
 	if mirror != "" {
 		if err := st.look(bsds.Mirror, mirror, true); err != nil {
