@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs/crashfs"
@@ -64,7 +65,7 @@ func newRun(s schedule) *run {
 	r.options = logmgr.Options{
 		DataSets: pick(r.rand, 2, 2, 2, 3, 3, 4, 5, 6), DataSetSize: dataSetBytes,
 		RBABytes: pick(r.rand, 6, 8), StartRBA: pick[rba.RBA](r.rand, 0, 0, 1<<32-2*blockBytes),
-		FailWhenFull: pick(r.rand, true, false),
+		FailWhenFull: pick(r.rand, true, false), Archive: archive.Options{Off: true},
 	}
 	if r.trouble.oneCopy || r.rand.IntN(3) == 0 {
 		r.options.MirrorDir, r.victim = mirrorDir, pick(r.rand, logDir, mirrorDir)
