@@ -36,7 +36,7 @@ func (r *report) chart(format string) ([]byte, error) {
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("reclog against the best rival in each cell (%s)", r.System)
 	p.Title.Padding = 8
-	p.X.Label.Text = fmt.Sprintf("reclog's rate over the rival's: median and range of %d paired rounds", r.Rounds)
+	p.X.Label.Text = "reclog's rate over the rival's: median and range of the paired rounds"
 	bars := r.bars()
 	var labels []string
 	for row, b := range bars {

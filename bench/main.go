@@ -15,7 +15,11 @@ import (
 )
 
 // suites lists every suite in the order of running. Each is defined in a file of its own.
-var suites = []suite{commitSuite, singleSuite, freshSuite, dualSuite, streamSuite, scanSuite, footprintSuite}
+var suites = []suite{
+	commitSuite, singleSuite, freshSuite, dualSuite, streamSuite, scanSuite, footprintSuite,
+	sustainedRandomSuite, sustainedTextSuite, offloadTextSuite, offloadRandomSuite, recallSuite,
+	rleEncodeSuite, rleDecodeSuite, rleCostSuite, catalogueSuite,
+}
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
@@ -69,7 +73,7 @@ func newCommand(dataSetBytes int) *cobra.Command {
 func suiteHelp() string {
 	var lines []string
 	for _, s := range suites {
-		lines = append(lines, fmt.Sprintf("  %-10s %s", s.name, s.title))
+		lines = append(lines, fmt.Sprintf("  %-16s %s", s.name, s.title))
 	}
 	return strings.Join(lines, "\n")
 }

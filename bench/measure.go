@@ -28,14 +28,21 @@ type commitFunc func(writer int, data []byte) error
 
 // A writer is one goroutine's tally of a turn.
 type writer struct {
-	latencies []time.Duration // of the commits that ended after the lead-in
 	commits   int
+	counted   int             // the commits that ended after the lead-in
+	latencies []time.Duration // of those, or of a sample of them
 	end       time.Duration
 	err       error
 }
 
 // measureCommits has each of the cell's writers commit, and wait for its commit, over and over for one turn.
 func (s site) measureCommits(ctx context.Context, c cell, commit commitFunc) (sample, error) {
+	return s.measureCommitsWhile(ctx, c, commit, 1, func(counted time.Duration) bool { return counted < s.turn })
+}
+
+// measureCommitsWhile goes on as long as more, given the time since the lead-in, says so. It keeps one latency
+// in every few.
+func (s site) measureCommitsWhile(ctx context.Context, c cell, commit commitFunc, few int, more func(time.Duration) bool) (sample, error) {
 	// The lead-in, in which the writers start and fall into step, is left out of the rate and the latencies.
 	leadIn := s.turn / 10
 	writers, cursors := make([]writer, c.Writers), s.noise.cursors(c.Writers)
@@ -45,7 +52,7 @@ func (s site) measureCommits(ctx context.Context, c cell, commit commitFunc) (sa
 		wg.Go(func() {
 			w := writer{latencies: make([]time.Duration, 0, 1024)}
 			records := cursors[i] // a copy, so that writers share no cache line
-			for w.end = time.Since(start); w.err == nil && ctx.Err() == nil && (w.end < leadIn+s.turn || w.commits == 0); w.commits++ {
+			for w.end = time.Since(start); w.err == nil && ctx.Err() == nil && (more(w.end-leadIn) || w.counted == 0); w.commits++ {
 				// One commit's end is the next one's start, so timing costs one reading of the clock.
 				began := w.end
 				if c.Pause > 0 {
@@ -54,7 +61,10 @@ func (s site) measureCommits(ctx context.Context, c cell, commit commitFunc) (sa
 				}
 				w.err = commit(i, records.next(c.Bytes))
 				if w.end = time.Since(start); w.end > leadIn {
-					w.latencies = append(w.latencies, w.end-began)
+					if w.counted == few*len(w.latencies) {
+						w.latencies = append(w.latencies, w.end-began)
+					}
+					w.counted++
 				}
 			}
 			writers[i] = w
@@ -72,11 +82,12 @@ func tally(writers []writer, leadIn, cpu time.Duration) (sample, error) {
 		}
 		all.latencies = append(all.latencies, w.latencies...)
 		all.commits += w.commits
+		all.counted += w.counted
 		all.end = max(all.end, w.end)
 	}
 	slices.Sort(all.latencies)
 	return sample{
-		Rate: float64(len(all.latencies)) / (all.end - leadIn).Seconds(),
+		Rate: float64(all.counted) / (all.end - leadIn).Seconds(),
 		P50:  float64(percentile(all.latencies, 50)),
 		P99:  float64(percentile(all.latencies, 99)),
 		CPU:  float64(cpu) / float64(all.commits),

@@ -7,7 +7,7 @@ import (
 	"example.com/reclog/vfs"
 )
 
-// A noise is the random bytes that records are cut from, so that making one costs nothing in a turn.
+// A noise is the bytes, random unless a suite says otherwise, that records are cut from, so that making one costs nothing in a turn.
 type noise []byte
 
 func newNoise(size int) noise {

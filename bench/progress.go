@@ -25,7 +25,7 @@ func newProgress(w io.Writer, plan []suite, rounds int) *progress {
 	}
 	for _, s := range plan {
 		for _, c := range s.cells {
-			p.turns += rounds * len(s.field(c))
+			p.turns += s.rounds(rounds) * len(s.field(c))
 		}
 	}
 	return p

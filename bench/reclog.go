@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
@@ -25,9 +26,16 @@ func paddedBytes(n, size int) int {
 
 func (c config) ringBytes() int { return ringDataSets * c.dataSetBytes }
 
-// logOptions is where every suite gets reclog's options.
-func (c config) logOptions() logmgr.Options {
+// defaultOptions are reclog's defaults, archiving included, at the scale of the run.
+func (c config) defaultOptions() logmgr.Options {
 	return logmgr.Options{DataSets: ringDataSets, DataSetSize: int64(c.dataSetBytes)}
+}
+
+// logOptions are for the suites that measure the ring alone.
+func (c config) logOptions() logmgr.Options {
+	opts := c.defaultOptions()
+	opts.Archive = archive.Options{Off: true}
+	return opts
 }
 
 // A ring is a reclog log whose old records are released as it fills.
@@ -53,10 +61,8 @@ func (s site) openLappedRing(ctx context.Context, opts logmgr.Options) (*ring, e
 		return nil, err
 	}
 	const size = 32 * kib
-	if _, err := r.stream(ctx, int(r.bytes/size), size); err != nil {
-		return nil, errors.Join(err, r.Close())
-	}
-	return r, nil
+	_, err = r.stream(ctx, int(r.bytes/size), size)
+	return r, r.closeOn(err)
 }
 
 // trim releases all that is durable, once that is a quarter of the ring.
@@ -131,3 +137,11 @@ func committing(r *ring, err error) (engine, error) {
 var reclogCommits = contender{name: reclogName, open: func(ctx context.Context, s site, _ cell) (engine, error) {
 	return committing(s.openLappedRing(ctx, s.logOptions()))
 }}
+
+// closeOn closes the ring if preparing it failed.
+func (r *ring) closeOn(err error) error {
+	if err != nil {
+		return errors.Join(err, r.Close())
+	}
+	return nil
+}

@@ -17,7 +17,7 @@ import (
 type runner struct {
 	config
 	root     string
-	noise    noise
+	noise    noise // of the suite that is running
 	open     map[string]tenant
 	progress *progress
 	profile  *os.File
@@ -43,8 +43,7 @@ func run(ctx context.Context, cfg config, stdout, stderr io.Writer) (err error) 
 		return fmt.Errorf("%w: name a directory that you may write to", err)
 	}
 	r := &runner{
-		config: cfg, root: root, noise: newNoise(cfg.dataSetBytes),
-		open: map[string]tenant{}, progress: newProgress(stderr, plan, cfg.rounds),
+		config: cfg, root: root, open: map[string]tenant{}, progress: newProgress(stderr, plan, cfg.rounds),
 	}
 	defer func() {
 		r.progress.clear()
@@ -66,6 +65,12 @@ func run(ctx context.Context, cfg config, stdout, stderr io.Writer) (err error) 
 
 func (r *runner) runSuite(ctx context.Context, s suite, stdout io.Writer) (suiteResult, error) {
 	result := suiteResult{Name: s.name, Title: s.title}
+	r.noise = newNoise(r.dataSetBytes)
+	if s.text {
+		if err := r.noise.fillWithText(ctx); err != nil {
+			return result, err
+		}
+	}
 	if len(s.cells) > 0 {
 		result.printHeading(stdout)
 	}
@@ -113,7 +118,7 @@ func (r *runner) runCell(ctx context.Context, s suite, c cell) (cellResult, erro
 	if err := r.startProfile(); err != nil {
 		return cellResult{}, err
 	}
-	for round := range r.rounds {
+	for round := range s.rounds(r.rounds) {
 		for place := range field {
 			// Each round starts with another contender, so that none is always first or last.
 			i := (round + place) % len(field)

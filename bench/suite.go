@@ -12,9 +12,18 @@ type suite struct {
 	takes       func(cell) bool // which cells from --cells belong here; nil for none
 	contenders  []contender
 	judge       func([]cellResult) []verdict // nil if the cells are only reported
+	text        bool                         // records are cut from text, and not from random bytes
+	long        bool                         // there is one round, whatever --rounds says
 
 	// examine, if set, takes figures of reclog alone, which have no peer to be paired with.
 	examine func(context.Context, site) ([]verdict, error)
+}
+
+func (s suite) rounds(asked int) int {
+	if s.long {
+		return 1
+	}
+	return asked
 }
 
 // The contenders that ratios and targets refer to. Any other is a peer.

@@ -58,3 +58,15 @@ func (v verdict) suffix() string {
 	}
 	return " " + v.Unit
 }
+
+// eachAgainstPeer makes a suite's judge of a function that is given each cell's figure against the best peer.
+func eachAgainstPeer(judge func(verdict) verdict) func([]cellResult) []verdict {
+	return func(cells []cellResult) (verdicts []verdict) {
+		for _, c := range cells {
+			if peer := c.bestPeer(); peer != nil {
+				verdicts = append(verdicts, judge(against(c, peer)))
+			}
+		}
+		return verdicts
+	}
+}
