@@ -23,6 +23,7 @@ type folder struct {
 	dir string
 
 	mu     sync.Mutex // makes looking for a name and taking it one step
+	live   sync.Map   // the parts being written
 	buffer atomic.Pointer[[]byte]
 }
 
@@ -42,8 +43,9 @@ func (f *folder) Put(ctx context.Context, name string, content io.Reader) (err e
 		return err
 	}
 	part := f.path(name + "." + rand.Text()[:8] + partSuffix)
+	f.live.Store(part, nil)
 	defer func() {
-		if err != nil {
+		if f.live.Delete(part); err != nil {
 			_ = f.fs.Remove(part)
 		}
 	}()
@@ -76,7 +78,7 @@ func (f *folder) checkAbsent(name string) error {
 func (f *folder) removeParts(name string) error {
 	names, err := f.fs.ReadDir(f.dir)
 	for _, other := range names {
-		if strings.HasPrefix(other, name+".") && strings.HasSuffix(other, partSuffix) {
+		if _, live := f.live.Load(f.path(other)); !live && strings.HasPrefix(other, name+".") && strings.HasSuffix(other, partSuffix) {
 			_ = f.fs.Remove(f.path(other))
 		}
 	}

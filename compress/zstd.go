@@ -8,28 +8,37 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// These bound the codecs' memory, however long the records are and however many callers there are.
+// These bound a codec's memory, however long the records are, and the number of decoders.
 const (
 	zstdWindow   = 1 << 20
 	zstdParallel = 8
 )
 
-// The shared codecs only ever work on whole buffers, which starts no goroutine.
+// A channel that is made inside a testing/synctest bubble is fatal to use outside it. So the decoder, which has
+// one and costs little, is made at the start; and encoders are used as streams, which need none.
 var (
-	zstdEncoder = sync.OnceValue(func() *zstd.Encoder {
-		return must(zstd.NewWriter(nil,
+	zstdDecoder = must(zstd.NewReader(nil,
+		zstd.WithDecoderConcurrency(min(runtime.GOMAXPROCS(0), zstdParallel)),
+		zstd.WithDecoderMaxWindow(zstdWindow),
+		zstd.WithDecodeAllCapLimit(true)))
+	zstdEncoders = sync.Pool{New: func() any {
+		return &zstdEncoder{stream: must(zstd.NewWriter(nil,
 			zstd.WithEncoderLevel(zstd.SpeedFastest),
-			zstd.WithEncoderConcurrency(min(runtime.GOMAXPROCS(0), zstdParallel)),
+			zstd.WithEncoderConcurrency(1),
 			zstd.WithWindowSize(zstdWindow),
-			zstd.WithEncoderCRC(false))) // The log has its own checksums.
-	})
-	zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
-		return must(zstd.NewReader(nil,
-			zstd.WithDecoderConcurrency(min(runtime.GOMAXPROCS(0), zstdParallel)),
-			zstd.WithDecoderMaxWindow(zstdWindow),
-			zstd.WithDecodeAllCapLimit(true)))
-	})
+			zstd.WithEncoderCRC(false)))} // The log has its own checksums.
+	}}
 )
+
+type zstdEncoder struct {
+	stream *zstd.Encoder
+	out    []byte
+}
+
+func (e *zstdEncoder) Write(p []byte) (int, error) {
+	e.out = append(e.out, p...)
+	return len(p), nil
+}
 
 // must is for constructors that fail only when their constant options are wrong.
 func must[T any](v T, err error) T {
@@ -40,12 +49,19 @@ func must[T any](v T, err error) T {
 }
 
 func appendZstd(dst, src []byte) []byte {
-	return zstdEncoder().EncodeAll(src, binary.AppendUvarint(dst, uint64(len(src))))
+	e := zstdEncoders.Get().(*zstdEncoder)
+	defer zstdEncoders.Put(e)
+	e.out = binary.AppendUvarint(dst, uint64(len(src)))
+	e.stream.ResetContentSize(e, int64(len(src)))
+	_, _ = e.stream.Write(src) // Only our own Write could fail these.
+	_ = e.stream.Close()
+	dst, e.out = e.out, nil
+	return dst
 }
 
 // expandZstd fills record, which has no spare capacity, from frame.
 func expandZstd(record, frame []byte) error {
-	out, err := zstdDecoder().DecodeAll(frame, record[:0])
+	out, err := zstdDecoder.DecodeAll(frame, record[:0])
 	if err != nil {
 		return err
 	}

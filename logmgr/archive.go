@@ -8,6 +8,8 @@ import (
 
 	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/offload"
 )
 
 const (
@@ -23,6 +25,14 @@ func checkArchiving(o archive.Options) error {
 		return badOption("Archive.MaxArchives", o.MaxArchives, "1 to 1000")
 	case o.Every > 0 && o.Every < time.Second:
 		return badOption("Archive.Every", o.Every, "a second or more")
+	}
+	for _, name := range []string{o.To, o.Mirror} {
+		if !format.IsURL(name) {
+			continue
+		}
+		if _, err := offload.OpenURL(context.Background(), o.Open, name); err != nil {
+			return err
+		}
 	}
 	return nil
 }

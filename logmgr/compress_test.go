@@ -3,6 +3,7 @@ package logmgr_test
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -53,4 +54,15 @@ func TestCompressionIsCountedAndOneAppendCanOptOut(t *testing.T) {
 	require.Equal(t, compress.Stats{Requests: 2, Failures: 1, BytesIn: 9000, BytesOut: shrunk + 1000}, s.Compression)
 	require.Equal(t, compress.Stats{Requests: 1, BytesIn: shrunk, BytesOut: 8000}, s.Expansion)
 	require.Equal(t, shrunk+1000+8000, s.AppendBytes)
+}
+
+func TestZstdWorksInOneBubbleAfterAnother(t *testing.T) {
+	for range 3 {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, func(o *logmgr.Options) { o.Compression = compress.Zstd })
+			r.writeData(padded(1))
+			r.writeData(make([]byte, 3<<20))
+			r.requireAcked()
+		})
+	}
 }

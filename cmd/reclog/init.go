@@ -34,7 +34,7 @@ record. S3 credentials come from the usual AWS variables and files.`,
 	}
 	const dataSets, sizes, widths = "2 to 310", "a multiple of 4KiB from 64KiB to 4GiB", "6 or 8"
 	flags := cmd.Flags()
-	flags.StringVar(&opts.MirrorDir, "mirror", "", "keep a second copy in `DIR`, best on another disk")
+	flags.Var(cli.Name(&opts.MirrorDir), "mirror", "keep a second copy in `DIR`, best on another disk")
 	flags.Var(cli.Count(&opts.DataSets, dataSets), "data-sets", "data sets in the ring: "+dataSets+" (default 6)")
 	flags.Var(cli.Size(&opts.DataSetSize, sizes), "size", "size of each data set: "+sizes+" (default 64MiB)")
 	flags.Var(cli.Count(&opts.RBABytes, widths), "rba-bytes", "bytes in an RBA: "+widths+" (default 8)")
@@ -49,8 +49,8 @@ func addArchiveFlags(cmd *cobra.Command, opts *archive.Options) {
 	const counts = "1 to 1000"
 	flags := cmd.Flags()
 	flags.BoolVar(&opts.Off, "no-archive", false, "keep no archives: the ring wraps over released records, or fills")
-	flags.StringVar(&opts.To, "archive", "", "offload to this `DIR|URL`")
-	flags.StringVar(&opts.Mirror, "archive-mirror", "", "offload to this `DIR|URL` as well")
+	flags.Var(cli.Name(&opts.To), "archive", "offload to this `DIR|URL`")
+	flags.Var(cli.Name(&opts.Mirror), "archive-mirror", "offload to this `DIR|URL` as well")
 	flags.Var(cli.Count(&opts.MaxArchives, counts), "max-archives", "archives in the catalogue: "+counts+" (default 1000)")
 	flags.Var(cli.Duration(&opts.KeepFor), "keep-for", "keep each archive until its last record is this old")
 	flags.Var(cli.Allowance(&opts.HistoryBytes), "history", "keep this much of the archives that nothing needs, or 0 (default 1GiB)")

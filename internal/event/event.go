@@ -4,6 +4,7 @@ package event
 import (
 	"context"
 	"log/slog"
+	"time"
 )
 
 // A Message is one thing that the log can report. The last letter of its id gives its level: I informs,
@@ -57,3 +58,16 @@ func (l Log) Say(m Message, attrs ...slog.Attr) {
 
 // Cause is the attribute for the error behind a message.
 func Cause(err error) slog.Attr { return slog.String("cause", err.Error()) }
+
+// A Repeat is a message that would flood the log if it were said each time it is true. It is not safe for
+// concurrent use.
+type Repeat struct{ said time.Time }
+
+// Due reports whether the message has not been said in the last ten seconds, and if so takes it to be said now.
+func (r *Repeat) Due() bool {
+	due := time.Since(r.said) >= 10*time.Second
+	if due {
+		r.said = time.Now()
+	}
+	return due
+}

@@ -12,8 +12,12 @@ import (
 // FrameBytes is how much of the log each zstd frame of an archive holds, and so what one read must expand.
 const FrameBytes = 256 << 10
 
-// IsURL reports whether an archive destination is named by a URL, and not by a path.
-func IsURL(name string) bool { return strings.Contains(name, "://") }
+// IsURL reports whether an archive destination is named by a URL, even a mistyped one, and not by a path. A single
+// letter before the colon is a Windows drive.
+func IsURL(name string) bool {
+	scheme, _, found := strings.Cut(name, ":")
+	return found && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\.`)
+}
 
 const archiveSuffix = ".archive"
 

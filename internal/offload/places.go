@@ -67,18 +67,24 @@ func (sh *Shelf) openAll(ctx context.Context, places []place) ([]place, error) {
 		case ok:
 		case !format.IsURL(p.name):
 			d = archive.Folder(sh.fs, p.name)
-		case sh.open == nil:
-			scheme, _, _ := strings.Cut(p.name, ":")
-			return nil, fmt.Errorf("logmgr: archives go to a %s:// URL, and option Archive.Open is nil; for S3, set it to s3.Open", scheme)
 		default:
 			var err error
-			if d, err = sh.open(ctx, p.name); err != nil {
+			if d, err = OpenURL(ctx, sh.open, p.name); err != nil {
 				return nil, err
 			}
 		}
 		sh.destinations[p.name], places[i].Destination = d, d
 	}
 	return places, nil
+}
+
+// OpenURL opens a destination that is not a folder. Its errors do not quote the URL, which might hold a secret.
+func OpenURL(ctx context.Context, open archive.Opener, url string) (archive.Destination, error) {
+	if open == nil {
+		scheme, _, _ := strings.Cut(url, ":")
+		return nil, fmt.Errorf("logmgr: archives go to a %s: URL, and option Archive.Open is nil; for S3, set it to s3.Open", scheme)
+	}
+	return open(ctx, url)
 }
 
 // homes returns where an era's archives belong.

@@ -20,6 +20,7 @@ type keeper struct {
 	w    *Writer
 	seen rba.RBA // how far the log had got at the last report
 	full rba.RBA // the end of the last data set reported full
+	low  event.Repeat
 }
 
 // step is the distance at which the writer wakes the keeper, and warnings repeat.
@@ -65,7 +66,7 @@ func (k *keeper) report() (switched bool) {
 			r.Events.Say(event.Switched, slog.String("data_set", d.Name()), slog.String("range", d.Range.String()))
 		}
 	}
-	if free := int64(s.Limit() - k.seen); free < s.DataSetBytes && was/step(s) != k.seen/step(s) {
+	if free := int64(s.Limit() - k.seen); free < s.DataSetBytes && was/step(s) != k.seen/step(s) && k.low.Due() {
 		r.Events.Say(event.LastDataSet, slog.Int64("percent_full", 100-100*free/s.DataSetBytes))
 	}
 	if f := k.w.switched.Load(); switched && f != nil {

@@ -52,8 +52,7 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry) (err error) {
 				fault.ErrTooLarge, w.endOf(entries, 0), len(s.DataSets), s.DataSetBytes)
 		case w.durable < w.next: // what is not durable cannot be read or offloaded, and so may never make way
 			err = w.drain(ctx)
-		case !w.full:
-			w.full = true
+		case !waited && w.full.Due():
 			why := w.whyFull(s)
 			w.mu.Unlock()
 			w.ring.Events.Say(event.OutOfSpace, event.Cause(why))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
@@ -46,7 +47,7 @@ type Writer struct {
 	long       bool    // that append is longer than the buffer, and partly in it
 	suspended  bool
 	stalled    error // why offload is failing
-	full       bool  // the lack of space has been reported
+	full       event.Repeat
 	keeperIdle bool
 	closing    bool
 	failure    error
@@ -86,7 +87,7 @@ func NewWriter(r *Ring, failWhenFull bool) *Writer {
 	w.warnOfRange(s.Durable)
 	var ctx context.Context
 	ctx, w.stop = context.WithCancel(context.Background())
-	w.background.Go(func() { (&keeper{w, s.Durable, s.Durable}).run(ctx) })
+	w.background.Go(func() { (&keeper{w: w, seen: s.Durable, full: s.Durable}).run(ctx) })
 	w.background.Go(func() { w.flushAhead(ctx) })
 	w.background.Go(func() { r.fill(ctx) })
 	w.background.Go(func() { r.keepDual(ctx, changed) })
@@ -99,7 +100,7 @@ func (w *Writer) follow() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if limit := min(s.Limit(), s.Width.Stop()); limit != w.limit {
-		w.limit, w.full = limit, false
+		w.limit = limit
 		signal(w.keep)
 	}
 	w.failure = cmp.Or(w.failure, w.ring.Boot.Err())

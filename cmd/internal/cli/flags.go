@@ -18,6 +18,16 @@ import (
 // RBA returns a flag value that reads an RBA in hexadecimal into p.
 func RBA(p *rba.RBA) pflag.Value { return value[rba.RBA]{p, "RBA", rba.Parse} }
 
+// Name returns a flag value that reads a path or URL into p. An empty one is most likely an unset shell variable.
+func Name(p *string) pflag.Value {
+	return value[string]{p, "NAME", func(s string) (string, error) {
+		if s == "" {
+			return "", errors.New("want a name that is not empty")
+		}
+		return s, nil
+	}}
+}
+
 // Count returns a flag value that reads a number above zero into p. To an option, zero means the default,
 // which is not what someone who types it means.
 func Count(p *int, want string) pflag.Value {
