@@ -109,8 +109,11 @@ func (l *Log) Suspend(ctx context.Context) error {
 	if err := l.writer.Suspend(ctx); err != nil {
 		return err
 	}
-	l.fs.Freeze()
-	return nil
+	err := l.fs.Freeze(ctx)
+	if err != nil {
+		l.writer.Resume()
+	}
+	return err
 }
 
 // Resume ends a suspension, if there is one.

@@ -508,3 +508,69 @@ func TestAnOvertakenReaderGoesOnFromTheArchive(t *testing.T) {
 		require.Equal(t, rbas(want), got)
 	})
 }
+
+func TestOffloadEverySoOftenDoesNotWaitForARecordThatWaitsForIt(t *testing.T) {
+	inBubble(t, archive.Options{}, func(t *testing.T, r *rig) {
+		r.useQuirky(func(_ context.Context, store func() error) error {
+			time.Sleep(time.Second)
+			return store()
+		})
+		r.opts.Archive.Every = time.Second
+		r.open()
+		r.write(3, 20*dataSet)
+		r.requireAcked()
+	})
+}
+
+func TestADeadFormerDestinationHoldsUpNothing(t *testing.T) {
+	inBubble(t, archive.Options{To: "/a", Mirror: "/b", HistoryBytes: -1}, func(t *testing.T, r *rig) {
+		r.fill(6)
+		r.opts.Archive = archive.Options{To: "/c", Mirror: "none"}
+		r.inject(crashfs.ReadDir, "/b", ioError)
+		r.open()
+		began := time.Now()
+		for range 20 {
+			r.fill(1)
+			r.releaseAll()
+		}
+		require.Zero(t, time.Since(began))
+		time.Sleep(time.Minute)
+		require.Empty(t, slices.Concat(r.archives("/a"), r.archives("/c")))
+		require.Contains(t, r.messages.String(), "RLOG010W")
+		require.NotContains(t, r.messages.String(), "CSQJ115E")
+	})
+}
+
+func TestALogRestoredFromASnapshotNeverMixesTwoHistories(t *testing.T) {
+	inBubble(t, archive.Options{To: "/vault", MaxArchives: 1}, func(t *testing.T, r *rig) {
+		r.close()
+		require.NoError(t, r.disk.Copy("/log", "/snapshot"))
+		r.open()
+		r.write(1, 10)
+		require.NoError(t, r.Offload(t.Context()))
+		r.close()
+		require.NoError(t, r.disk.Copy("/snapshot", "/log"))
+		r.acked = nil
+		r.open()
+		r.fill(1)
+		require.ErrorContains(t, r.Offload(t.Context()), "repair --fork")
+		r.close()
+		r.repair(logmgr.RepairOptions{Fork: true})
+		r.opts.Archive = archive.Options{}
+		r.open()
+		r.fill(8)
+		r.requireAcked()
+	})
+}
+
+func TestAnUnmountedDestinationExpiresNothingThatIsHeldByAge(t *testing.T) {
+	inBubble(t, archive.Options{To: "/vault", MaxArchives: 2, KeepFor: time.Hour}, func(t *testing.T, r *rig) {
+		r.fill(8)
+		r.releaseAll()
+		r.close()
+		require.NoError(t, errors.Join(r.disk.Copy("/vault", "/away"), r.disk.RemoveAll("/vault"), r.disk.FS().Mkdir("/vault")))
+		r.open()
+		synctest.Wait()
+		require.Zero(t, r.Map().Oldest)
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/freeze"
@@ -72,7 +73,9 @@ func open(cfg restart.Config, opts Options) (*Log, error) {
 	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events)
 	l.writer.OnSwitch(l.offloader.Wake)
 	if files.Crashed { // what is left of an unfinished record holds nothing back
-		if err := l.Release(context.Background(), 0); err != nil {
+		brief, cancel := context.WithTimeout(context.Background(), time.Second) // it may have to read an archive
+		defer cancel()
+		if err := l.Release(brief, 0); err != nil && brief.Err() == nil {
 			return nil, errors.Join(err, l.Close())
 		}
 	}
@@ -96,7 +99,7 @@ func (l *Log) Close() error { return l.close(func() error { return nil }) }
 func (l *Log) close(last func() error) error {
 	err := ErrClosed
 	l.closed.Do(func() {
-		l.fs.Thaw()
+		l.fs.ThawForGood()
 		l.offloader.Stop()
 		if err = l.writer.Close(); err == nil {
 			err = last()

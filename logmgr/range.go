@@ -36,6 +36,8 @@ func ResetRBA(ctx context.Context, dir string, opts Options) error {
 			return fmt.Errorf("logmgr: a reset would lose the unreleased records from RBA %v; read them, and release up to %v first", s.Unreleased, end)
 		case opts.StartRBA >= s.Width.Stop():
 			return badOption("StartRBA", opts.StartRBA, "less than "+s.Width.Stop().String())
+		case !s.Archiving.Off && s.Archiving.KeepFor > 0:
+			return l.Offload(ctx)
 		}
 		return nil
 	}

@@ -34,6 +34,7 @@ var (
 	Uncatalogued   = Message{"RLOG007W", "the catalogue is full; an archive that is still needed is kept outside it"}
 	Unarchived     = Message{"RLOG008W", "the disk is full; a data set that nothing holds is reused without an archive"}
 	ArchivedDamage = Message{"RLOG009E", "blocks that are damaged in every copy are archived as blanks"}
+	TidyFailed     = Message{"RLOG010W", "archives could not be expired or copied; will try again"}
 )
 
 // A Log sends messages to a logger, if it has one.

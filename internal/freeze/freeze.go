@@ -2,6 +2,7 @@
 package freeze
 
 import (
+	"context"
 	"sync"
 
 	"example.com/reclog/vfs"
@@ -14,6 +15,7 @@ type FS struct {
 	mu       sync.Mutex
 	changed  sync.Cond
 	frozen   bool
+	ended    bool
 	underWay int
 }
 
@@ -24,13 +26,27 @@ func Wrap(fsys vfs.FS) *FS {
 	return f
 }
 
-// Freeze waits for the changes under way, and makes later ones wait for Thaw.
-func (f *FS) Freeze() {
+// Freeze waits for the changes under way, and makes later ones wait for Thaw. If ctx ends first, it thaws.
+func (f *FS) Freeze(ctx context.Context) error {
+	giveUp := context.AfterFunc(ctx, f.Thaw)
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	for f.frozen = true; f.frozen && f.underWay > 0; {
+	for f.frozen = !f.ended; f.frozen && f.underWay > 0 && ctx.Err() == nil; {
 		f.changed.Wait()
 	}
+	f.mu.Unlock()
+	if giveUp() {
+		return nil
+	}
+	f.Thaw()
+	return ctx.Err()
+}
+
+// ThawForGood is Thaw, after which Freeze does nothing.
+func (f *FS) ThawForGood() {
+	f.mu.Lock()
+	f.ended = true
+	f.mu.Unlock()
+	f.Thaw()
 }
 
 // Thaw lets changes go on.

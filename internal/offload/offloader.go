@@ -113,22 +113,47 @@ func (o *Offloader) Stop() {
 
 func (o *Offloader) run(ctx context.Context) {
 	defer close(o.stopped)
-	var delay time.Duration
+	var offloading, tidying backoff
 	for {
-		mark, err := o.boot.State().Mark, o.try(ctx)
+		o.due = time.Time{}
+		mark, flush := o.boot.State().Mark, o.takeAttempt()
+		err := o.offloadBacklog(ctx)
+		o.note(ctx, &offloading, event.OffloadFailed, err)
+		// A destination that is no longer written may be gone for good, and must hold up nothing else.
+		if flush != nil || !time.Now().Before(tidying.until) {
+			o.note(ctx, &tidying, event.TidyFailed, o.tidy(ctx))
+		}
+		for _, b := range []backoff{offloading, tidying} {
+			if b.delay > 0 && !o.wakeBy(b.until) {
+				signal(o.urge)
+			}
+		}
 		if ctx.Err() != nil || o.boot.Err() != nil {
 			return
 		}
-		if err == nil {
-			delay = 0
-		} else {
-			o.events.Say(event.OffloadFailed, event.Cause(err))
-			delay = min(max(2*delay, retryDelayMin), retryDelayMax)
-			o.due = time.Now().Add(delay)
+		if flush != nil {
+			flush.err = err
+			close(flush.done)
 		}
 		// A failure is retried early only if more may now be let go of, which is the cure for a full disk.
 		o.sleep(ctx, func() bool { return err == nil || vfs.IsFull(err) && o.boot.State().Mark > mark })
 	}
+}
+
+// A backoff says when to try something again that keeps failing.
+type backoff struct {
+	delay time.Duration
+	until time.Time
+}
+
+func (o *Offloader) note(ctx context.Context, b *backoff, failed event.Message, err error) {
+	if err == nil || ctx.Err() != nil || o.boot.Err() != nil {
+		*b = backoff{}
+		return
+	}
+	o.events.Say(failed, event.Cause(err))
+	b.delay = min(max(2*b.delay, retryDelayMin), retryDelayMax)
+	b.until = time.Now().Add(b.delay)
 }
 
 func (o *Offloader) sleep(ctx context.Context, worthWaking func() bool) {
@@ -150,53 +175,49 @@ func (o *Offloader) sleep(ctx context.Context, worthWaking func() bool) {
 	}
 }
 
-func (o *Offloader) try(ctx context.Context) error {
+func (o *Offloader) takeAttempt() (a *attempt) {
 	o.mu.Lock()
-	a := o.attempt
-	o.attempt = nil
-	o.mu.Unlock()
-
-	o.due = time.Time{}
-	var err error
-	// Only the backlog as it is now, so that a busy log cannot keep Flush or expiry waiting.
-	for _, d := range o.boot.State().Backlog(o.log.Durable()) {
-		if err = o.offload(ctx, d.Range); err != nil {
-			break
-		}
-		o.log.Stall(nil)
-	}
-	if ctx.Err() == nil {
-		o.log.Stall(err)
-	}
-	if a != nil {
-		a.err = err
-		defer close(a.done) // after tidying, whose failure is not the caller's
-	}
-	return cmp.Or(err, o.tidy(ctx))
+	defer o.mu.Unlock()
+	a, o.attempt = o.attempt, nil
+	return a
 }
 
-func (o *Offloader) tidy(ctx context.Context) error {
+// offloadBacklog takes only the backlog as it is now, so that a busy log cannot keep Flush or expiry waiting.
+func (o *Offloader) offloadBacklog(ctx context.Context) error {
+	for _, d := range o.boot.State().Backlog(o.log.Durable()) {
+		err := o.offload(ctx, d.Range)
+		if ctx.Err() == nil {
+			o.log.Stall(err)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	s := o.boot.State()
-	if err := errors.Join(o.retain(ctx, s.Archiving.HistoryBytes), o.sweep(ctx)); err != nil {
-		return err
-	}
-	if s = o.boot.State(); s.Uneven && s.Retired == bsds.NoCopy {
-		if err := o.shelf.even(ctx, s); err != nil {
-			return err
-		}
-		// While this goroutine was copying it made no archive, so none was missed unless a copy is retired now.
-		if err := o.log.Update(func(s *bsds.State) error {
-			s.Uneven, s.Litter = s.Retired != bsds.NoCopy, true
-			return nil
-		}); err != nil {
-			return err
-		}
-	}
 	if len(s.Backlog(o.log.Durable())) > 0 {
 		return nil
 	}
 	o.hurry = false
 	return o.truncateIfDue(ctx, s)
+}
+
+func (o *Offloader) tidy(ctx context.Context) error {
+	return errors.Join(o.retain(ctx, o.boot.State().Archiving.HistoryBytes), o.sweep(ctx), o.even(ctx))
+}
+
+func (o *Offloader) even(ctx context.Context) error {
+	s := o.boot.State()
+	if !s.Uneven || s.Retired != bsds.NoCopy {
+		return nil
+	}
+	if err := o.shelf.even(ctx, s); err != nil {
+		return err
+	}
+	// While this goroutine was copying it made no archive, so none was missed unless a copy is retired now.
+	return o.log.Update(func(s *bsds.State) error {
+		s.Uneven, s.Litter = s.Retired != bsds.NoCopy, true
+		return nil
+	})
 }
 
 // truncateIfDue ends a data set that has held records for as long as one may.
@@ -214,14 +235,23 @@ func (o *Offloader) truncateIfDue(ctx context.Context, s *bsds.State) error {
 	if o.dueAt(min(first, o.noticed.when), s.Archiving.Every) {
 		return nil
 	}
-	_, err = o.log.Truncate(ctx)
+	// It must wait for any append under way, and one that is larger than the ring may be waiting for us.
+	brief, cancel := context.WithTimeout(ctx, retryDelayMin)
+	defer cancel()
+	if _, err = o.log.Truncate(brief); errors.Is(err, context.DeadlineExceeded) {
+		o.Wake()
+		return nil
+	}
 	return err
 }
 
 // dueAt has the offloader look again this long after an LRSN, and reports whether that is still to come.
 func (o *Offloader) dueAt(lrsn rba.LRSN, after time.Duration) bool {
-	at := lrsn.Time().Add(after)
-	ahead := after > 0 && at.After(time.Now())
+	return after > 0 && o.wakeBy(lrsn.Time().Add(after))
+}
+
+func (o *Offloader) wakeBy(at time.Time) (ahead bool) {
+	ahead = at.After(time.Now())
 	if ahead && (o.due.IsZero() || at.Before(o.due)) {
 		o.due = at
 	}

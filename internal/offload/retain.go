@@ -3,7 +3,9 @@ package offload
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"example.com/reclog/internal/bsds"
@@ -42,12 +44,15 @@ func (o *Offloader) uncataloguedExpiry(ctx context.Context, s *bsds.State) (rba.
 	for !left.Empty() && left.Start < s.Mark {
 		a, err := o.shelf.find(ctx, s, left.Start)
 		if d, ok := errors.AsType[*fault.DamageError](err); ok {
-			a, err = bsds.Archive{Range: d.Range}, nil
+			a, err = bsds.Archive{Range: d.Range}, nil // its disk may only be unmounted
 		} else if err == nil && s.Archiving.KeepFor > 0 && a.Range.End <= s.Mark {
 			a.LRSN, err = o.lastLRSN(ctx, a.Range)
 		}
 		if err != nil {
 			return 0, err
+		}
+		if a.LRSN == 0 && len(s.Archives) > 0 { // of unknown age, but no younger than this
+			a.LRSN = s.Archives[0].LRSN
 		}
 		if held(s, a, time.Now()) {
 			o.dueAt(a.LRSN, s.Archiving.KeepFor)
@@ -58,7 +63,7 @@ func (o *Offloader) uncataloguedExpiry(ctx context.Context, s *bsds.State) (rba.
 	return left.Start, nil
 }
 
-// lastLRSN returns when a stretch of the log ended. One that cannot tell is not worth keeping for its age.
+// lastLRSN returns when a stretch of the log ended, or 0 if that is lost.
 func (o *Offloader) lastLRSN(ctx context.Context, r rba.Range) (rba.LRSN, error) {
 	h, err := o.source.BlockHeader(ctx, r.End-format.BlockBytes)
 	if errors.Is(err, fault.ErrCorrupt) {
@@ -110,16 +115,19 @@ func (o *Offloader) sweep(ctx context.Context) error {
 		return nil
 	}
 	o.shelf.closeIdle() // an open file would keep its space
+	var failures error
 	for _, era := range eras(s) {
 		homes, err := o.shelf.owned(ctx, s, era)
-		if err != nil {
-			return err
-		}
+		failures = errors.Join(failures, err)
 		for _, p := range homes {
-			if err := o.sweepPlace(ctx, s, p, era); err != nil {
-				return err
+			former := !slices.Contains(o.shelf.Names(s), p.name)
+			if err := o.sweepPlace(ctx, s, p, era); !former || !errors.Is(err, fs.ErrNotExist) {
+				failures = errors.Join(failures, err)
 			}
 		}
+	}
+	if failures != nil {
+		return failures
 	}
 	return o.log.Update(func(now *bsds.State) error {
 		now.Litter = now.Kept.Start != s.Kept.Start

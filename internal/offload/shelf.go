@@ -173,16 +173,16 @@ func (sh *Shelf) uncatalogued(ctx context.Context, s *bsds.State, at rba.RBA) ([
 		return listed, nil
 	}
 	listed = nil
+	var failure error
 	for _, era := range eras(s) {
 		places, err := sh.sources(ctx, s, era)
 		if err != nil {
 			return nil, err
 		}
-		var failures []error
 		for _, p := range places {
 			found, err := list(ctx, p, era.ID)
-			if err != nil {
-				failures = append(failures, err)
+			if !errors.Is(err, fs.ErrNotExist) {
+				failure = cmp.Or(failure, err)
 			}
 			for _, a := range found {
 				if s.Uncatalogued().Contains(a.Range.Start) && s.Era(a.Range.Start).ID == era.ID {
@@ -190,12 +190,12 @@ func (sh *Shelf) uncatalogued(ctx context.Context, s *bsds.State, at rba.RBA) ([
 				}
 			}
 		}
-		if len(failures) == len(places) {
-			return nil, failures[0]
-		}
 	}
 	slices.SortFunc(listed, func(a, b bsds.Archive) int { return cmp.Compare(a.Range.Start, b.Range.Start) })
 	listed = slices.CompactFunc(listed, func(a, b bsds.Archive) bool { return a.Range == b.Range })
+	if _, ok := search(listed, at); !ok && failure != nil {
+		return nil, failure
+	}
 	sh.mu.Lock()
 	defer sh.mu.Unlock()
 	sh.listed = listed

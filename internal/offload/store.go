@@ -23,9 +23,7 @@ func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 	if !vfs.IsFull(err) {
 		return err
 	}
-	if err := errors.Join(o.retain(ctx, 0), o.sweep(ctx)); err != nil {
-		return err
-	}
+	_ = errors.Join(o.retain(ctx, 0), o.sweep(ctx)) // whatever they free will help; tidy reports the rest
 	if err = o.storeAll(ctx, r); !vfs.IsFull(err) {
 		return err
 	}
@@ -102,7 +100,7 @@ func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Ran
 	case ours && damaged:
 		return nil, errors.Join(err, p.Delete(ctx, name))
 	case damaged || err == nil && index.Digest != e.index.Digest:
-		return nil, fmt.Errorf("%s exists, and holds something else; move it away or, if this log is an old copy of another, run reclog repair --fork", p.path(name))
+		return nil, errNotOurs(p, name)
 	}
 	return index, err
 }
@@ -113,10 +111,28 @@ func (o *Offloader) claim(ctx context.Context, s *bsds.State, p place) (err erro
 		return nil
 	}
 	if err = o.shelf.provide(p); p.outside {
-		err = o.shelf.claim(ctx, s, p)
+		if err = o.shelf.claim(ctx, s, p); err == nil {
+			err = checkNotAhead(ctx, s, p)
+		}
 	}
 	o.claimed[p.name] = err == nil
 	return err
+}
+
+// checkNotAhead fails if a place has archives from a future that this log never had, as when it was restored
+// from a snapshot. Writing beside them would mix two histories.
+func checkNotAhead(ctx context.Context, s *bsds.State, p place) error {
+	found, err := list(ctx, p, s.ID)
+	for _, a := range found {
+		if d, _ := s.Find(a.Range.Start); a.Range.End > s.Kept.End && d.Range != a.Range {
+			return errNotOurs(p, format.ArchiveName(s.ID, a.Range))
+		}
+	}
+	return err
+}
+
+func errNotOurs(p place, name string) error {
+	return fmt.Errorf("%s exists, and holds something else; move it away or, if this log is an old copy of another, run reclog repair --fork", p.path(name))
 }
 
 // hurryBytesMin keeps a small ring, which any burst fills, from getting uncompressed archives.

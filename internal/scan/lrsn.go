@@ -25,8 +25,12 @@ func (src *Source) FindLRSN(ctx context.Context, r rba.Range, want rba.LRSN) (rb
 		// Damage elsewhere must not hide a record: ask the next sound block instead.
 		probe := middle
 		h, err := src.BlockHeader(ctx, probe)
-		for errors.Is(err, fault.ErrCorrupt) && probe+format.BlockBytes < high {
-			probe += format.BlockBytes
+		for {
+			d, damaged := errors.AsType[*fault.DamageError](err)
+			if !damaged || d.Range.End >= high {
+				break
+			}
+			probe = max(d.Range.End, probe+format.BlockBytes)
 			h, err = src.BlockHeader(ctx, probe)
 		}
 		switch {
