@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"example.com/reclog/logmgr"
-	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
 
@@ -43,7 +42,9 @@ func (r *run) live(t *testing.T, number int, script func(*life) error) (err erro
 		l := &life{run: r, number: number, ctx: context.Background(), fs: r.disk.FS()}
 		l.saboteur = &saboteur{run: r, rand: rand.New(rand.NewPCG(r.rand.Uint64(), 0)), strays: map[string]stray{}}
 		r.disk.SetHook(l.saboteur.hook)
-		err = script(l)
+		if err = script(l); time.Now().After(r.latest) {
+			r.latest = time.Now()
+		}
 	})
 	return err
 }
@@ -52,7 +53,12 @@ func (l *life) crashed() bool { return l.disk.FS() != l.fs }
 
 // troubled is a life of random work, in which anything may go wrong.
 func (l *life) troubled() error {
-	switch step := 1 + l.rand.IntN(pick(l.rand, 15, 40, 100)); {
+	if l.created && l.rand.IntN(3) == 0 {
+		l.chooseArchiving()
+	}
+	switch step := 1 + l.rand.IntN(pick(l.rand, 15, 40, 100, 200)); {
+	case l.number == l.cut.life && l.cut.kill:
+		l.disk.KillAt(l.cut.step)
 	case l.number == l.cut.life:
 		l.disk.PowerCutAt(l.cut.step)
 	case l.rand.IntN(4) == 0: // the bootstrap data set is small, and would seldom be torn twice running
@@ -67,8 +73,10 @@ func (l *life) troubled() error {
 	}
 
 	err := l.open()
-	for n := l.rand.IntN(16); n > 0 && err == nil; n-- {
-		err = l.operate()
+	for _, op := range l.plan() {
+		if err == nil {
+			err = l.operate(op)
+		}
 	}
 	ending := pick(l.rand, "close", "close", "kill", "power cut", "power cut")
 	if err == nil && ending == "close" {
@@ -99,7 +107,10 @@ func (l *life) troubled() error {
 		l.note("the log may end at %v", from)
 		l.plain.forgive(from)
 	}
-	return l.judge(err, crashed)
+	if err = l.judge(err, crashed); err == nil && l.created && l.rand.IntN(3) == 0 {
+		return l.inspect(l.compare)
+	}
+	return err
 }
 
 // judge returns err unless the life's troubles excuse it.
@@ -117,18 +128,31 @@ func (l *life) judge(err error, crashed bool) error {
 	return err
 }
 
-// calm is a life on a sound disk. The log must open unaided, take work, and get back to two sound copies.
+// calm is a life on a sound disk. The log must open unaided, take work, get back to two sound copies,
+// and tidy its archives.
 func (l *life) calm() error {
 	defer l.abandon()
 	l.saboteur.calm = true
-	if !l.created {
+	if !l.archivingStored {
 		l.disk.SetCapacity(-1)
 	}
-	steps := []func() error{l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.heal, l.close}
+	steps := []func() error{
+		l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.heal, l.rest, l.close,
+		func() error { return l.inspect(l.audit) },
+	}
 	return l.judge(inTurn(steps...), false)
 }
 
+// rest leaves the log alone, with room on its disk.
+func (l *life) rest() error {
+	l.disk.SetCapacity(-1)
+	err := l.log.Checkpoint(l.ctx)
+	l.outwait()
+	return err
+}
+
 func (l *life) heal() error {
+	l.disk.SetCapacity(-1)
 	if l.damaged && l.victim != "" {
 		report, err := l.log.Repair(l.ctx)
 		if err == nil && len(report.Lost) > 0 {
@@ -152,16 +176,19 @@ func (l *life) heal() error {
 	return nil
 }
 
-// onOneCopy proves that the victim is a whole copy again, by emptying the other's data sets.
+// onOneCopy proves that the victim is a whole copy again, by emptying the other's data sets and archives.
 func (l *life) onOneCopy() error {
 	defer l.abandon()
 	l.saboteur.calm, l.damaged = true, false
 	l.disk.SetCapacity(-1)
 	other := map[string]string{logDir: mirrorDir, mirrorDir: logDir}[l.victim]
-	for n := range l.options.DataSets {
+	for n := range l.dataSets.value {
 		if err := l.disk.Truncate(path.Join(other, fmt.Sprintf("active.%03d", n+1)), 0); err != nil {
 			return err
 		}
+	}
+	if err := l.disk.RemoveAll(path.Join(other, "archive")); err != nil {
+		return err
 	}
 	return l.open()
 }
@@ -176,22 +203,25 @@ func inTurn(steps ...func() error) error {
 }
 
 // restartChecks compare a log that has just been opened with the models, and settle what was in doubt.
-var restartChecks = []func(*life) error{(*life).checkRetention, (*life).checkRecords}
+var restartChecks = []func(*life) error{(*life).checkSettings, (*life).checkRetention, (*life).checkRecords}
 
 func (l *life) open() (err error) {
 	options := l.options
 	if options.FS = l.fs; l.created {
 		options = logmgr.Options{FS: l.fs, MustExist: true, FailWhenFull: options.FailWhenFull, Logger: options.Logger}
 	}
+	if !l.archivingStored {
+		options.Archive = l.options.Archive
+	}
 	if l.log, err = logmgr.Open(logDir, options); err != nil {
 		return fmt.Errorf("open: %w", err)
 	}
 	l.note("opened: %+v", l.log.Bounds())
-	if !l.created {
+	if l.archivingStored = true; !l.created {
 		l.created, l.plain.retention.released = true, l.log.Map().Released
 	}
 	if l.trouble.full && !l.saboteur.calm {
-		l.disk.SetCapacity(0)
+		l.disk.SetCapacity(pick(l.rand, 0, l.disk.Stats().BytesUsed+l.rand.Int64N(3*dataSetBytes)))
 	}
 	for _, check := range restartChecks {
 		if err := check(l); err != nil {
@@ -202,13 +232,7 @@ func (l *life) open() (err error) {
 	return nil
 }
 
-func (l *life) checkRetention() error {
-	found := retention{l.log.Map().Released, map[string]rba.RBA{}}
-	for _, h := range l.log.Holds() {
-		found.holds[h.Name] = h.RBA
-	}
-	return l.plain.restartedWith(found)
-}
+func (l *life) checkRetention() error { return l.plain.restartedWith(retentionOf(l.log.Map())) }
 
 func (l *life) checkRecords() error {
 	got, err := collect(l.log.Records(l.ctx, 0))
@@ -226,8 +250,18 @@ var weightedOperations = func() (all []operation) {
 	return all
 }()
 
-func (l *life) operate() error {
-	op := pick(l.rand, weightedOperations...)
+func (l *life) plan() []operation {
+	if l.script != nil {
+		return l.script
+	}
+	plan := make([]operation, l.rand.IntN(16))
+	for i := range plan {
+		plan[i] = pick(l.rand, weightedOperations...)
+	}
+	return plan
+}
+
+func (l *life) operate(op operation) error {
 	l.note("%s", op.name)
 	if err := op.do(l); err != nil {
 		return fmt.Errorf("%s: %w", op.name, err)

@@ -59,6 +59,18 @@ func (r retention) equal(o retention) bool {
 	return r.released == o.released && maps.Equal(r.holds, o.holds)
 }
 
+func retentionOf(m logmgr.Map) retention {
+	r := retention{m.Released, map[string]rba.RBA{}}
+	for _, h := range m.Holds {
+		r.holds[h.Name] = h.RBA
+	}
+	return r
+}
+
+func (m *plainModel) clone() *plainModel {
+	return &plainModel{records: slices.Clone(m.records), safe: m.safe, retention: m.retention, attempted: m.attempted}
+}
+
 func (m *plainModel) index(at rba.RBA) (int, bool) {
 	return slices.BinarySearchFunc(m.records, at, func(r record, at rba.RBA) int { return cmp.Compare(r.at, at) })
 }

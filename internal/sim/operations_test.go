@@ -1,12 +1,14 @@
 package sim
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,12 +36,20 @@ var operations = []operation{
 	{"drop holds", 1, (*life).dropHolds},
 	{"checkpoint", 1, func(l *life) error { return l.log.Checkpoint(l.ctx) }},
 	{"idle", 2, (*life).idle},
+	{"offload", 4, (*life).offload},
+	{"add a data set", 1, (*life).addDataSet},
+	{"suspend", 1, (*life).suspend},
+	{"set compression", 1, (*life).setCompression},
 }
 
-// pool is where payloads come from: random bytes, with a stretch of zeros that could pass for blank blocks.
+// pool is where payloads come from: random bytes, with a stretch of zeros that could pass for blank blocks,
+// and one of blank-padded fields for compression to shrink.
 var pool = func() []byte {
 	b := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(b[64<<10:])
+	for field := range slices.Chunk(b[640<<10:], 80) {
+		copy(field[field[0]%16:], bytes.Repeat([]byte{' '}, 80))
+	}
 	return b
 }()
 
@@ -88,13 +98,14 @@ func (l *life) submit(call submit, batch [][]byte) error {
 	// The clock moves only while every goroutine is blocked, so this expires only on a wait for space.
 	ctx, cancel := context.WithTimeout(l.ctx, time.Millisecond)
 	defer cancel()
+	defer l.rescue()()
 	after := l.plain.last()
 	ats, err := call(ctx, batch)
 	l.note("  %d bytes at %v: %v", int(mostBytes(batch...)), ats, err)
 	switch {
 	case err == nil || errors.Is(err, logmgr.ErrUnknownOutcome):
 		return cmp.Or(l.plain.appended(after, ats, batch), err)
-	case errors.Is(err, logmgr.ErrTooLarge) && int(mostBytes(batch...)) > (l.options.DataSets-1)*dataSetBytes:
+	case errors.Is(err, logmgr.ErrTooLarge) && l.options.Archive.Off && int(mostBytes(batch...)) > (l.dataSets.value-1)*dataSetBytes:
 		return nil
 	}
 	return err
@@ -104,17 +115,24 @@ func isFull(err error) bool {
 	return errors.Is(err, logmgr.ErrFull) || errors.Is(err, context.DeadlineExceeded)
 }
 
-// submitMakingRoom insists that a ring in which nothing is held has room.
+// submitMakingRoom insists that a ring in which nothing is held has room, even on a full disk.
 func (l *life) submitMakingRoom(call submit, records int) error {
 	batch := payloads(l.rand, records)
 	if err := l.submit(call, batch); !isFull(err) {
 		return err
+	}
+	if l.options.Archive.On && !l.trouble.full && !l.saboteur.hasFailed() && !l.crashed() {
+		return broken("the ring is full, though nothing hinders offload")
 	}
 	if err := l.dropHolds(); err != nil {
 		return err
 	}
 	if err := l.release(l.log.Bounds().End); err != nil {
 		return err
+	}
+	if l.options.Archive.On {
+		l.saboteur.endOutage()
+		l.outwait()
 	}
 	return l.submit(call, batch)
 }
@@ -161,6 +179,7 @@ func collect(records iter.Seq2[logmgr.Record, error]) (got []logmgr.Record, _ er
 		if err != nil {
 			return got, err
 		}
+		rec.Data = bytes.Clone(rec.Data) // an inspector only lends it
 		got = append(got, rec)
 	}
 	return got, nil

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
-	"example.com/reclog/archive"
+	"example.com/reclog/compress"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs/crashfs"
@@ -27,10 +28,14 @@ type schedule struct {
 	seed    uint64
 	trouble *trouble
 	cut     cut
+	script  []operation // what each troubled life does, with archiving on
 }
 
-// A cut is a power cut at a step of a life. Both count from 1.
-type cut struct{ life, step int }
+// A cut is a power cut, or a kill, at a step of a life. Both count from 1.
+type cut struct {
+	life, step int
+	kill       bool
+}
 
 // A run is a schedule being carried out.
 type run struct {
@@ -40,12 +45,18 @@ type run struct {
 	trouble trouble
 	victim  string // the copy that a trouble is confined to
 	cut     cut
+	script  []operation
 
-	plain    plainModel
-	created  bool // an Open has succeeded
-	damaged  bool // a data set has been harmed behind the log's back
-	slotLost bool
-	cutCame  bool
+	plain       plainModel
+	compression setting[compress.Mode]
+	dataSets    setting[int]
+
+	archivingStored bool      // an Open has succeeded with options.Archive
+	latest          time.Time // the furthest that any life's clock has got
+	created         bool      // an Open has succeeded
+	damaged         bool      // a data set has been harmed behind the log's back
+	slotLost        bool
+	cutCame         bool
 
 	storyMu sync.Mutex
 	story   []line
@@ -58,19 +69,21 @@ type line struct {
 }
 
 func newRun(s schedule) *run {
-	r := &run{rand: rand.New(rand.NewPCG(s.seed, 1)), disk: crashfs.New(s.seed + uint64(s.cut.step)<<32), cut: s.cut}
+	r := &run{rand: rand.New(rand.NewPCG(s.seed, 1)), disk: crashfs.New(s.seed + uint64(s.cut.step)<<32), cut: s.cut, script: s.script}
 	if r.trouble = pick(r.rand, troubles...); s.trouble != nil {
 		r.trouble = *s.trouble
 	}
 	r.options = logmgr.Options{
 		DataSets: pick(r.rand, 2, 2, 2, 3, 3, 4, 5, 6), DataSetSize: dataSetBytes,
 		RBABytes: pick(r.rand, 6, 8), StartRBA: pick[rba.RBA](r.rand, 0, 0, 1<<32-2*blockBytes),
-		FailWhenFull: pick(r.rand, true, false), Archive: archive.Options{Off: true},
+		FailWhenFull: pick(r.rand, true, false), Compression: pick(r.rand, compress.None, compress.RLE),
 	}
 	if r.trouble.oneCopy || r.rand.IntN(3) == 0 {
 		r.options.MirrorDir, r.victim = mirrorDir, pick(r.rand, logDir, mirrorDir)
 	}
 	r.note("%+v with trouble: %s (victim %q)", r.options, r.trouble.name, r.victim)
+	r.compression.value, r.dataSets.value = r.options.Compression, r.options.DataSets
+	r.chooseArchiving()
 	return r
 }
 

@@ -5,10 +5,12 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/logmgr"
 	"example.com/reclog/vfs/crashfs"
 )
 
@@ -21,7 +23,10 @@ var (
 func TestMain(m *testing.M) {
 	// On one thread goroutines take turns much the same way each time, so a seed that failed fails again.
 	runtime.GOMAXPROCS(1)
+	// The heap is tiny and each life allocates its buffers afresh, so without ballast most time goes on collection.
+	ballast := make([]byte, 64<<20)
 	m.Run()
+	runtime.KeepAlive(ballast)
 }
 
 func seeds(count uint64) (first, end uint64) {
@@ -64,14 +69,36 @@ func TestRandomSchedulesKeepThePromises(t *testing.T) {
 func TestAPowerCutAtEveryStepKeepsThePromises(t *testing.T) {
 	for life := 1; life <= 2; life++ {
 		t.Run(fmt.Sprint("life", life), func(t *testing.T) {
-			first, end := seeds(*schedules / 400)
-			for seed := first; seed < end; seed++ {
-				step := 1
-				for check(t, schedule{seed: seed, cut: cut{life, step}}).cutCame {
-					step++
-				}
-			}
+			atEveryStep(t, *schedules/400, schedule{cut: cut{life: life}})
 		})
+	}
+}
+
+// offloadAndExpiry makes two archives, and lets go of them.
+var offloadAndExpiry = []operation{
+	{name: "write", do: func(l *life) error { return l.submitMakingRoom(l.write, 1) }},
+	{name: "offload", do: (*life).offload},
+	{name: "write", do: func(l *life) error { return l.submitMakingRoom(l.write, 1) }},
+	{name: "offload", do: (*life).offload},
+	{name: "release", do: func(l *life) error { return l.release(l.log.Bounds().End) }},
+	{name: "idle", do: (*life).idle},
+}
+
+func TestACrashAtEveryStepOfOffloadAndExpiryKeepsThePromises(t *testing.T) {
+	for name, kill := range map[string]bool{"power": false, "kill": true} {
+		t.Run(name, func(t *testing.T) {
+			atEveryStep(t, *schedules/400, schedule{cut: cut{life: 1, kill: kill}, script: offloadAndExpiry})
+		})
+	}
+}
+
+func atEveryStep(t *testing.T, count uint64, s schedule) {
+	t.Helper()
+	first, end := seeds(count)
+	for s.seed = first; s.seed < end; s.seed++ {
+		for s.cut.step = 1; check(t, s).cutCame; {
+			s.cut.step++
+		}
 	}
 }
 
@@ -88,6 +115,25 @@ func TestADiskThatIgnoresSyncsIsCaught(t *testing.T) {
 			caught := 0
 			for seed := range uint64(100) {
 				if errors.Is(newRun(schedule{seed: seed, trouble: &lying}).play(t), errLost) {
+					caught++
+				}
+			}
+			require.GreaterOrEqual(t, caught, 3)
+		})
+	}
+}
+
+func TestAnArchiveThatIsNotSyncedIsCaught(t *testing.T) {
+	for _, kind := range []crashfs.Kind{crashfs.Sync, crashfs.SyncDir} {
+		t.Run(string(kind), func(t *testing.T) {
+			lying := trouble{name: "archives not synced", fault: func(_ *saboteur, op crashfs.Op) crashfs.Fault {
+				inDestination := strings.Contains(op.Path, "/archive") || strings.HasPrefix(op.Path, vaults+"/")
+				return crashfs.Fault{IgnoreSync: inDestination && op.Kind == kind && !strings.Contains(op.Path, ".owner")}
+			}}
+			caught := 0
+			for seed := range uint64(50) {
+				err := newRun(schedule{seed: seed, trouble: &lying, script: offloadAndExpiry[:4]}).play(t)
+				if errors.Is(err, logmgr.ErrCorrupt) {
 					caught++
 				}
 			}

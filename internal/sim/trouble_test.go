@@ -20,8 +20,10 @@ type trouble struct {
 	name string
 	// oneCopy confines it to one copy of a dual log, whose user must then never notice.
 	oneCopy bool
-	// full leaves no byte free once the log exists, and perhaps before.
+	// full leaves few bytes free, or none, once the log exists, and perhaps before.
 	full bool
+	// outages confines it to outside destinations, whose failure must never fail the log.
+	outages bool
 	// fault is asked about each call in the copies concerned, with the saboteur's lock held.
 	fault func(*saboteur, crashfs.Op) crashfs.Fault
 	// decay changes the disk after a life in which the log was open.
@@ -35,6 +37,7 @@ var troubles = []trouble{
 	{name: "a full disk", full: true},
 	{name: "failed calls", fault: (*saboteur).failCall},
 	{name: "a failing copy", oneCopy: true, fault: (*saboteur).failForAWhile},
+	{name: "destination outages", outages: true, fault: (*saboteur).failForAWhile},
 	{name: "stray writes", fault: (*saboteur).strayOnce},
 	{name: "stray writes in one copy", oneCopy: true, fault: (*saboteur).strayOften},
 	{name: "a lost write to the bootstrap data set", fault: (*saboteur).loseSlot},
@@ -54,6 +57,7 @@ type saboteur struct {
 	failed  bool // some call was failed
 	slotCut int  // if not 0, the power goes during that write to a slot from now
 	failing int  // how many more will be
+	changes int  // calls that changed a file or a name
 	strays  map[string]stray
 	starts  []rba.RBA // how far the log was durable at each write to a data set that may lack proof
 }
@@ -81,7 +85,10 @@ func (s *saboteur) decide(op crashfs.Op) (fault crashfs.Fault, yield bool) {
 	if s.log != nil && writesDataSet(op) {
 		s.starts = append(s.starts, s.log.Bounds().Durable)
 	}
-	if s.slotCut > 0 && op.Kind == crashfs.Write && !writesDataSet(op) {
+	if op.Kind.IsStep() && op.Kind != crashfs.Sync && op.Kind != crashfs.SyncDir {
+		s.changes++
+	}
+	if s.slotCut > 0 && writesSlot(op) {
 		if s.slotCut--; s.slotCut == 0 {
 			s.disk.PowerCutAt(1)
 		}
@@ -94,11 +101,39 @@ func (s *saboteur) decide(op crashfs.Op) (fault crashfs.Fault, yield bool) {
 }
 
 func (s *saboteur) spares(name string) bool {
-	return s.trouble.oneCopy && !strings.HasPrefix(filepath.ToSlash(name), s.victim)
+	name = filepath.ToSlash(name)
+	return s.trouble.oneCopy && !strings.HasPrefix(name, s.victim) || s.trouble.outages && !strings.HasPrefix(name, vaults)
 }
 
 func writesDataSet(op crashfs.Op) bool {
 	return op.Kind == crashfs.Write && strings.HasPrefix(path.Base(op.Path), "active.")
+}
+
+func writesSlot(op crashfs.Op) bool {
+	return op.Kind == crashfs.Write && strings.HasPrefix(path.Base(op.Path), "bsds.")
+}
+
+func (s *saboteur) changeCount() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changes
+}
+
+func (s *saboteur) hasFailed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failed
+}
+
+// endOutage brings the destinations back for the rest of the life.
+func (s *saboteur) endOutage() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calm = s.calm || s.trouble.outages
+}
+
+func (s *saboteur) isOutage(err error) bool {
+	return s.trouble.outages && errors.Is(err, crashfs.ErrIO) && !errors.Is(err, logmgr.ErrFailed)
 }
 
 func (s *saboteur) watch(log *logmgr.Log) {
@@ -157,7 +192,7 @@ func (s *saboteur) strayOnce(op crashfs.Op) crashfs.Fault {
 
 // loseSlot loses one write to a slot in the whole schedule. The other slot must make up for it.
 func (s *saboteur) loseSlot(op crashfs.Op) crashfs.Fault {
-	if op.Kind != crashfs.Write || writesDataSet(op) || s.slotLost || s.rand.IntN(6) > 0 {
+	if !writesSlot(op) || s.slotLost || s.rand.IntN(6) > 0 {
 		return crashfs.Fault{}
 	}
 	s.slotLost = true
@@ -218,7 +253,9 @@ func (s *saboteur) unprovenDamage() rba.RBA {
 func (s *saboteur) explains(err error) bool {
 	switch opening := s.log == nil; {
 	case s.trouble.full:
-		return !s.created && vfs.IsFull(err)
+		return (!s.created || !s.archivingStored) && vfs.IsFull(err)
+	case s.trouble.outages:
+		return s.isOutage(err)
 	case s.trouble.oneCopy && !opening:
 		return false
 	}
