@@ -36,10 +36,10 @@ const (
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
 func (f *folder) Put(ctx context.Context, name string, content io.Reader) (err error) {
-	if err := f.checkAbsent(name); err != nil {
+	if err := f.removeParts(name); err != nil { // first, since a power cut in a rename may leave both names
 		return err
 	}
-	if err := f.removeParts(name); err != nil {
+	if err := f.checkAbsent(name); err != nil {
 		return err
 	}
 	part := f.path(name + "." + rand.Text()[:8] + partSuffix)
@@ -165,6 +165,20 @@ func (f *folder) Delete(ctx context.Context, name string) error {
 		return err
 	}
 	return nil
+}
+
+// Tidy removes the partial files whose names start with prefix, and makes all deletions durable.
+func (f *folder) Tidy(prefix string) error {
+	names, err := f.fs.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, name := range names {
+		if strings.HasPrefix(name, prefix) && strings.HasSuffix(name, partSuffix) {
+			err = cmp.Or(err, f.fs.Remove(f.path(name)))
+		}
+	}
+	return cmp.Or(err, f.fs.SyncDir(f.dir))
 }
 
 func (f *folder) List(ctx context.Context, prefix string) (objects []Info, _ error) {

@@ -56,8 +56,9 @@ func configureArchiving(s *bsds.State, o archive.Options, stored func(string) (s
 	if to[1] != "" && to[1] == cmp.Or(to[0], bsds.ArchiveFolder) {
 		return errors.New("logmgr: option Archive.Mirror names the first destination again; name another")
 	}
-	if to != a.To && (!s.Kept.Empty() || s.Litter) {
+	if s.Phase != bsds.Creating && (to != a.To || o.Off && !a.Off) {
 		s.EndEra()
+		s.Litter = true // an offload may have been cut short
 	}
 	a.To, a.Off = to, o.Off || a.Off && !o.On && o.To == "" && o.Mirror == ""
 	a.MaxArchives = cmp.Or(o.MaxArchives, a.MaxArchives)

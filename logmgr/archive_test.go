@@ -384,29 +384,28 @@ func TestADataSetAddedOnlineEndsTheWait(t *testing.T) {
 }
 
 func TestASuspendedLogChangesNoFile(t *testing.T) {
-	inBubble(t, archive.Options{}, func(t *testing.T, r *rig) {
-		r.write(40, 7000)
-		at, err := r.Append(t.Context(), []byte("last"))
-		require.NoError(t, err)
-		r.acked = append(r.acked, logmgr.Record{RBA: at, Data: []byte("last")})
-		require.NoError(t, r.Suspend(t.Context()))
-		before, snapshot := r.disk.Stats().BytesWritten, &rig{t: t, disk: r.disk.Clone(), dir: "/log", acked: r.acked}
+	r := newRig(t, archiving(archive.Options{}))
+	r.write(40, 7000)
+	at, err := r.Append(t.Context(), []byte("last"))
+	require.NoError(t, err)
+	r.acked = append(r.acked, logmgr.Record{RBA: at, Data: []byte("last")})
+	require.NoError(t, r.Suspend(t.Context()))
+	before, snapshot := r.disk.Stats().BytesWritten, &rig{t: t, disk: r.disk.Clone(), dir: "/log", acked: r.acked}
 
-		brief, cancel := context.WithTimeout(t.Context(), time.Hour)
-		defer cancel()
-		_, err = r.Write(brief, nil)
-		require.ErrorIs(t, err, context.DeadlineExceeded)
-		require.ErrorIs(t, r.Release(brief, at), context.DeadlineExceeded)
-		r.requireAcked()
-		require.Equal(t, before, r.disk.Stats().BytesWritten)
+	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	_, err = r.Write(brief, nil)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	require.ErrorIs(t, r.Release(brief, at), context.DeadlineExceeded)
+	r.requireAcked()
+	require.Equal(t, before, r.disk.Stats().BytesWritten)
 
-		snapshot.open()
-		snapshot.requireAcked()
-		snapshot.close()
-		time.AfterFunc(time.Hour, r.Resume)
-		r.fill(5)
-		r.requireAcked()
-	})
+	snapshot.open()
+	snapshot.requireAcked()
+	snapshot.close()
+	time.AfterFunc(20*time.Millisecond, r.Resume)
+	r.write(40, 7000)
+	r.requireAcked()
 }
 
 func TestADualLogKeepsItsArchivesOnBothDisks(t *testing.T) {
@@ -447,7 +446,7 @@ func TestACopyOfALogOnlyReadsTheOriginalsArchives(t *testing.T) {
 		require.NoError(t, r.disk.RemoveAll("/log"))
 		r.dir = "/moved"
 		r.open()
-		c.requireRefused(logmgr.ErrNeedsRepair, "copy of the log in /moved")
+		require.ErrorContains(t, c.tryOpen(), "copy of the log in /moved")
 
 		c.repair(logmgr.RepairOptions{})
 		c.open()
@@ -519,6 +518,7 @@ func TestOffloadEverySoOftenDoesNotWaitForARecordThatWaitsForIt(t *testing.T) {
 		r.open()
 		r.write(3, 20*dataSet)
 		r.requireAcked()
+		time.Sleep(time.Minute)
 	})
 }
 

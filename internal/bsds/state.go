@@ -181,11 +181,13 @@ func (s *State) FindHold(name string) (int, bool) {
 // settle derives the mark from all that holds the log, and drops what no longer applies.
 func (s *State) settle() {
 	s.Mark = max(s.Mark, s.leastHold(s.Unreleased))
-	s.Uneven = s.Uneven || s.Retired != NoCopy && !s.Kept.Empty()
+	s.Uneven = s.Uneven || s.Retired != NoCopy
 	if start := s.Assigned().Start; s.Kept.End < start { // the ring has wrapped with archiving off
 		s.Expire(start)
+		s.Litter = s.Litter || len(s.Ancestors) > 0
 	}
-	for len(s.Ancestors) > 0 && !s.Litter && s.Ancestors[0].End <= s.Extent().Start {
+	// An era may have left one archive more than it catalogued, so it lasts until that has expired too.
+	for len(s.Ancestors) > 0 && !s.Litter && s.Ancestors[0].End <= s.Extent().Start && s.Ancestors[0].Archived < s.Kept.Start {
 		s.Ancestors = s.Ancestors[1:]
 	}
 }

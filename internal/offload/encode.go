@@ -3,6 +3,7 @@ package offload
 import (
 	"context"
 	"io"
+	"runtime"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -38,6 +39,7 @@ type encoder struct {
 	bytes   int64
 	futile  int // frames to store before compressing is tried again
 	indexed bool
+	blanks  bool // some blocks are lost from the ring
 }
 
 func (e *encoder) Read(p []byte) (int, error) {
@@ -63,6 +65,7 @@ func (e *encoder) produce() error {
 			return err
 		}
 		e.compress(blocks)
+		runtime.Gosched() // a committer may be waiting for this processor, which a system call does not give up
 		e.index.Frames = append(e.index.Frames, format.Frame{Offset: e.bytes, Bytes: len(e.out), Checksum: format.Checksum(e.out)})
 	}
 	e.unread, e.bytes = e.out, e.bytes+int64(len(e.out))
@@ -78,6 +81,9 @@ func (e *encoder) nextFrame() (blocks []byte, err error) {
 	n := min(len(e.piece), format.FrameBytes)
 	blocks, e.piece, e.next = e.piece[:n], e.piece[n:], e.next+rba.RBA(n)
 	e.index.Add(blocks)
+	for at := 0; at < n; at += format.BlockBytes {
+		e.blanks = e.blanks || format.BlockAt(blocks, at).Header() == format.BlockHeader{}
+	}
 	return blocks, nil
 }
 

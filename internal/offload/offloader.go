@@ -62,7 +62,7 @@ type Offloader struct {
 	// These are the goroutine's own.
 	claimed    map[string]bool
 	compressor compressor
-	hurry      bool
+	pace       pace
 	noticed    struct {
 		at   rba.RBA
 		when rba.LRSN
@@ -84,6 +84,7 @@ func Start(shelf *Shelf, boot *bsds.Store, log Log, source Source, events event.
 		shelf: shelf, boot: boot, log: log, source: source, events: events, claimed: map[string]bool{},
 		wake: make(chan struct{}, 1), urge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
+	o.pace = pace{durable: log.Durable(), at: time.Now()}
 	boot.Watch(o.Wake)
 	var ctx context.Context
 	ctx, o.stop = context.WithCancel(context.Background())
@@ -197,7 +198,6 @@ func (o *Offloader) offloadBacklog(ctx context.Context) error {
 	if len(s.Backlog(o.log.Durable())) > 0 {
 		return nil
 	}
-	o.hurry = false
 	return o.truncateIfDue(ctx, s)
 }
 

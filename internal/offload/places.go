@@ -125,7 +125,7 @@ func (sh *Shelf) Prepare(ctx context.Context, s *bsds.State, claim bool) error {
 		if err != nil || !claim || !p.outside {
 			continue
 		}
-		if _, missing := sh.fs.Resolve(p.name); missing != nil && !format.IsURL(p.name) {
+		if !format.IsURL(p.name) { // even if it is there: an earlier attempt may not have made it durable
 			err = vfs.MkdirAll(sh.fs, p.name)
 		}
 		if err == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"runtime"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -118,6 +119,7 @@ func (rd *reader) checkStored(ctx context.Context) error {
 		if _, err := rd.stored(ctx, i, true); err != nil {
 			return err
 		}
+		runtime.Gosched()
 	}
 	return nil
 }

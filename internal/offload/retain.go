@@ -136,14 +136,19 @@ func (o *Offloader) sweep(ctx context.Context) error {
 }
 
 func (o *Offloader) sweepPlace(ctx context.Context, s *bsds.State, p place, era bsds.Era) error {
-	if err := o.claim(ctx, s, p); err != nil {
-		return err
+	if p.outside { // claiming any other would make its folder, which a full disk refuses
+		if err := o.claim(ctx, s, p); err != nil {
+			return err
+		}
 	}
 	found, err := list(ctx, p, era.ID)
 	for _, a := range found {
 		if err == nil && a.Range.End <= s.Kept.Start {
 			err = p.Delete(ctx, format.ArchiveName(era.ID, a.Range))
 		}
+	}
+	if folder, ok := p.Destination.(interface{ Tidy(prefix string) error }); ok && err == nil {
+		return folder.Tidy(format.ArchivePrefix(era.ID))
 	}
 	return err
 }

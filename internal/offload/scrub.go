@@ -101,7 +101,10 @@ func (sh *Shelf) replace(ctx context.Context, s *bsds.State, to place, r rba.Ran
 	}
 	sources, err := sh.sources(ctx, s, s.Era(r.Start))
 	for _, from := range sources {
-		if _, err := verify(ctx, from, log, r); err != nil {
+		if _, failure := verify(ctx, from, log, r); failure != nil {
+			if !errors.Is(failure, fault.ErrCorrupt) { // it may be readable next time
+				err = failure
+			}
 			continue
 		}
 		name := format.ArchiveName(log, r)

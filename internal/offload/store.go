@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"example.com/reclog/internal/bsds"
@@ -55,7 +56,7 @@ func (o *Offloader) storeAll(ctx context.Context, r rba.Range) error {
 			continue
 		}
 		// A copy whose disk fails must not stop the log, by its archives any more than by its data sets.
-		if _, ioError := errors.AsType[*fs.PathError](err); !ioError || p.copy == bsds.NoCopy || len(o.boot.State().Copies()) == 1 ||
+		if _, ioError := errors.AsType[*fs.PathError](err); !ioError || p.copy == bsds.NoCopy || slices.Equal(o.boot.State().Copies(), []bsds.Copy{p.copy}) ||
 			vfs.IsFull(err) || vfs.IsShortage(err) || ctx.Err() != nil {
 			return err
 		}
@@ -81,7 +82,7 @@ func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Ran
 	}
 	name := format.ArchiveName(s.ID, r)
 	e := &encoder{
-		compressor: &o.compressor, ctx: ctx, blocks: o.source.Salvage(r), hurried: o.hurried,
+		compressor: &o.compressor, ctx: ctx, blocks: o.source.Salvage(r), hurried: func() bool { return o.pace.hurried(o.boot.State(), o.log.Durable(), time.Now()) },
 		index: format.Index{Log: s.ID, Range: r}, next: r.Start,
 	}
 	defer e.blocks.Close()
@@ -99,7 +100,7 @@ func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Ran
 	switch {
 	case ours && damaged:
 		return nil, errors.Join(err, p.Delete(ctx, name))
-	case damaged || err == nil && index.Digest != e.index.Digest:
+	case damaged || err == nil && index.Digest != e.index.Digest && !e.blanks:
 		return nil, errNotOurs(p, name)
 	}
 	return index, err
@@ -133,15 +134,4 @@ func checkNotAhead(ctx context.Context, s *bsds.State, p place) error {
 
 func errNotOurs(p place, name string) error {
 	return fmt.Errorf("%s exists, and holds something else; move it away or, if this log is an old copy of another, run reclog repair --fork", p.path(name))
-}
-
-// hurryBytesMin keeps a small ring, which any burst fills, from getting uncompressed archives.
-const hurryBytesMin = 32 << 20
-
-// hurried reports whether there is no time to compress: from when half the ring awaits offload until we catch up.
-func (o *Offloader) hurried() bool {
-	s := o.boot.State()
-	behind := int64(o.log.Durable() - s.Kept.End)
-	o.hurry = o.hurry || behind > max(hurryBytesMin, int64(len(s.DataSets))*s.DataSetBytes/2, s.DataSetBytes*3/2)
-	return o.hurry
 }
