@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"admin", "report", "raftstore"},
 	{"store"},
 	{"logmgr"},
-	{"internal/scan", "internal/restart"},
+	{"internal/scan", "internal/restart", "internal/recovery"},
 	{"internal/offload", "archive", "checkpoint", "shunt"},
 	{"internal"},
 	{"rba", "compress", "vfs"},

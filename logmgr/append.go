@@ -42,12 +42,12 @@ func (l *Log) appendOne(ctx context.Context, data []byte, mode compress.Mode, fo
 	if mode != compress.None {
 		b := l.batches.Get().(*batch)
 		defer l.recycle(b)
-		entries[0].Data, entries[0].Codec = l.compress(b, data, mode)
+		entries[0].Data[0], entries[0].Codec = l.compress(b, data, mode)
 	}
 	if force {
-		err = l.writer.Write(ctx, entries[:])
+		err = l.writer.Write(ctx, entries[:], ring.Claim{})
 	} else {
-		err = l.writer.Append(ctx, entries[:])
+		err = l.writer.Append(ctx, entries[:], ring.Claim{})
 	}
 	return entries[0].RBA, err
 }
@@ -63,11 +63,11 @@ func (l *Log) AppendBatch(ctx context.Context, dst []rba.RBA, records ...[]byte)
 		}
 		e := plain(data)
 		if mode != compress.None {
-			e.Data, e.Codec = l.compress(b, data, mode)
+			e.Data[0], e.Codec = l.compress(b, data, mode)
 		}
 		b.entries = append(b.entries, e)
 	}
-	if err := l.writer.Append(ctx, b.entries); err != nil {
+	if err := l.writer.Append(ctx, b.entries, ring.Claim{}); err != nil {
 		return dst, err
 	}
 	for i := range b.entries {
@@ -79,6 +79,7 @@ func (l *Log) AppendBatch(ctx context.Context, dst []rba.RBA, records ...[]byte)
 // A batch is the scratch space of one append.
 type batch struct {
 	entries    []ring.Entry
+	joined     []byte
 	compressed []byte
 }
 
@@ -100,6 +101,19 @@ func (l *Log) compress(b *batch, data []byte, mode compress.Mode) (stored []byte
 	return stored, codec
 }
 
+// compressEntry compresses a unit's record, if the log is set to, into space that is its until done is called.
+func (l *Log) compressEntry(e ring.Entry) (_ ring.Entry, done func()) {
+	mode := l.state().Compression
+	if mode == compress.None {
+		return e, nil
+	}
+	b := l.batches.Get().(*batch)
+	b.joined = append(append(append(b.joined[:0], e.Data[0]...), e.Data[1]...), e.Data[2]...)
+	e.Data = [3][]byte{}
+	e.Data[0], e.Codec = l.compress(b, b.joined, mode)
+	return e, func() { l.recycle(b) }
+}
+
 // SetCompression changes how records are compressed from now on, durably. Those already written stay readable.
 func (l *Log) SetCompression(ctx context.Context, mode compress.Mode) error {
 	if !mode.Valid() {
@@ -112,7 +126,7 @@ func (l *Log) SetCompression(ctx context.Context, mode compress.Mode) error {
 }
 
 func plain(data []byte) ring.Entry {
-	return ring.Entry{Header: format.Header{Type: format.Plain, RM: format.Application}, Data: data}
+	return ring.Entry{Header: format.Header{Type: format.Plain, RM: format.Application}, Data: [3][]byte{data}}
 }
 
 func tooLarge(data []byte) error {

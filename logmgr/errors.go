@@ -33,6 +33,12 @@ var (
 	ErrNoLog = fault.ErrNoLog
 	// ErrExists means that a log is in the place where one was to be created.
 	ErrExists = fault.ErrExists
+	// ErrNeedsResource means that the log has work to recover for a resource that Open was not given.
+	ErrNeedsResource = fault.ErrNeedsResource
+	// ErrUnitEnded means that a unit has been committed, prepared or rolled back.
+	ErrUnitEnded = fault.ErrUnitEnded
+	// ErrNotInDoubt means that no unit is in doubt under that name. It may have been resolved already.
+	ErrNotInDoubt = fault.ErrNotInDoubt
 	// ErrNeedsRepair means that opening the log takes a decision that is an operator's: see [Repair].
 	ErrNeedsRepair = fault.ErrNeedsRepair
 )

@@ -35,30 +35,33 @@ func (l *Log) Release(ctx context.Context, before rba.RBA) error {
 	if err := l.settle(ctx, before); err != nil {
 		return err
 	}
-	next := l.nextPlain(ctx, max(before, l.state().Unreleased))
+	next, found := l.nextPlain(ctx, max(before, l.state().Unreleased))
 	return l.writer.Update(func(s *bsds.State) error {
-		if before <= s.Released && next <= s.Unreleased {
+		was := l.state()
+		if s.Released = max(s.Released, before); next >= s.Unreleased {
+			s.Unreleased, s.Pending = next, found || l.writer.Position().PlainEnd > next
+		}
+		if s.Released == was.Released && s.Unreleased == was.Unreleased && s.Pending == was.Pending {
 			return bsds.ErrUnchanged
 		}
-		s.Released, s.Unreleased = max(s.Released, before), max(s.Unreleased, next)
 		return nil
 	})
 }
 
-// nextPlain returns as high an RBA as it can such that no plain record starts between from and it. Releasing a
-// record by the RBA just after its own thus frees all of its space, however long it is.
-func (l *Log) nextPlain(ctx context.Context, from rba.RBA) rba.RBA {
+// nextPlain returns as high an RBA as it can such that no plain record starts between from and it, and whether
+// one may start there. Releasing a record by the RBA just after its own thus frees all of its space, however long it is.
+func (l *Log) nextPlain(ctx context.Context, from rba.RBA) (_ rba.RBA, found bool) {
 	c := l.cursors.Get().(*scan.Cursor)
 	defer l.cursors.Put(c)
 	c.Reset(l.source, from, l.writer.Position().Durable)
 	for {
 		switch ok, err := c.Next(ctx); {
 		case err != nil:
-			return from
+			return from, true
 		case !ok:
-			return c.Position()
+			return c.Position(), false
 		case c.Type == format.Plain:
-			return c.RBA
+			return c.RBA, true
 		}
 	}
 }
@@ -73,7 +76,7 @@ type Hold struct {
 // which must be within the log's bounds; 0 means the first. A log has up to 1000 holds, each named by up to 100
 // bytes of printable text.
 func (l *Log) Hold(ctx context.Context, name string, at rba.RBA) error {
-	if name == "" || len(name) > bsds.HoldNameBytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+	if !isName(name, bsds.HoldNameBytesMax) {
 		return fmt.Errorf("logmgr: hold name %.120q: want 1 to %d bytes of printable text", name, bsds.HoldNameBytesMax)
 	}
 	return l.update(ctx, at, func(s *bsds.State) error {
@@ -114,4 +117,8 @@ func holds(s *bsds.State) []Hold {
 		out[i] = Hold(h)
 	}
 	return out
+}
+
+func isName(name string, bytesMax int) bool {
+	return name != "" && len(name) <= bytesMax && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }

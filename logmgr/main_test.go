@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -218,4 +219,17 @@ func (m *messages) String() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.text.String()
+}
+
+// countReads counts the reads that touch a stretch of a file.
+func (r *rig) countReads(file string, offsets rba.Range) *atomic.Int32 {
+	reads := new(atomic.Int32)
+	r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		read := rba.Range{Start: rba.RBA(op.Offset), End: rba.RBA(op.Offset + op.Bytes)}
+		if op.Kind == crashfs.Read && op.Path == file && !read.Intersect(offsets).Empty() {
+			reads.Add(1)
+		}
+		return crashfs.Fault{}
+	})
+	return reads
 }

@@ -32,6 +32,18 @@ type Map struct {
 	Oldest       rba.RBA         `json:"oldest"`   // the start of what is on disk, in archives or the ring
 	MaxArchives  int             `json:"max_archives"`
 	Archives     []ArchiveStatus `json:"archives"` // the catalogue, oldest first
+
+	LogLoad     int                `json:"log_load"`
+	Resources   []string           `json:"resources"`
+	Checkpoints []CheckpointStatus `json:"checkpoints"` // the latest ten, oldest first
+	Mark        rba.RBA            `json:"mark"`        // the low-water mark
+	HeldBy      string             `json:"held_by"`     // what keeps it there
+}
+
+// A CheckpointStatus describes one checkpoint.
+type CheckpointStatus struct {
+	RBA  rba.RBA   `json:"rba"` // restart reads on from here
+	Time time.Time `json:"time"`
 }
 
 // An ArchiveStatus describes one archive.
@@ -72,6 +84,13 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 		Bounds: bounds, Released: s.Released, Holds: holds(s),
 		Compression: s.Compression, Archiving: !s.Archiving.Off, Destinations: src.Shelf.Names(s),
 		Archived: s.Kept.End, Oldest: s.Extent().Start, MaxArchives: s.Archiving.MaxArchives, Archives: []ArchiveStatus{},
+		LogLoad: s.LogLoad, Resources: []string{}, Checkpoints: []CheckpointStatus{}, Mark: s.Mark, HeldBy: s.Holder(),
+	}
+	for _, r := range s.Resources {
+		m.Resources = append(m.Resources, r.Name)
+	}
+	for _, k := range s.Checkpoints {
+		m.Checkpoints = append(m.Checkpoints, CheckpointStatus{k.From, k.Time.Time()})
 	}
 	for _, a := range s.Archives {
 		m.Archives = append(m.Archives, ArchiveStatus{format.ArchiveName(s.Era(a.Range.Start).ID, a.Range), a.Range, a.Bytes, a.LRSN.Time()})

@@ -41,6 +41,14 @@ type Options struct {
 	// Archive says where full data sets are offloaded to, and for how long they are kept.
 	Archive archive.Options
 
+	// Resources are what the log protects, by name. A log that was closed with no unit in doubt opens without them;
+	// otherwise Open returns [ErrNeedsResource].
+	Resources map[string]Resource
+	// LogLoad is the number of records after which a checkpoint is taken: 200 to 16,000,000, 500,000 by default.
+	LogLoad int
+	// Progress, if not nil, is called now and then as restart recovers the resources.
+	Progress func(Progress)
+
 	// FailWhenFull makes an append that finds the ring full return [ErrFull] instead of waiting for a release, or
 	// for an offload that is failing. It still waits for one that is working.
 	FailWhenFull bool
@@ -85,7 +93,7 @@ func (o *Options) shape() (*restart.Shape, error) {
 	case o.Compression != 0 && !o.Compression.Valid():
 		return nil, badOption("Compression", int(o.Compression), "compress.None, RLE, Any or Zstd")
 	}
-	return sh, checkArchiving(o.Archive)
+	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), checkArchiving(o.Archive))
 }
 
 // configure checks the options against a log's state, and stores those that can change.
@@ -102,7 +110,8 @@ func (o *Options) configure(s *bsds.State, storedPath func(string) (string, erro
 		return badOption("RBABytes", o.RBABytes, has(int64(s.Width))+"; WidenRBA changes 6 to 8")
 	}
 	s.Compression = cmp.Or(o.Compression, s.Compression, compress.None)
-	return configureArchiving(s, o.Archive, storedPath)
+	s.LogLoad = cmp.Or(o.LogLoad, s.LogLoad, defaultLogLoad)
+	return cmp.Or(register(s, o.Resources), configureArchiving(s, o.Archive, storedPath))
 }
 
 func (o *Options) config(dir string) (restart.Config, error) {

@@ -30,6 +30,8 @@ func ResetRBA(ctx context.Context, dir string, opts Options) error {
 			return err
 		}
 		switch s, end := l.state(), l.Bounds().End; {
+		case len(l.Units()) > 0:
+			return fmt.Errorf("logmgr: a reset would lose the unit in doubt under %q; resolve it first", l.Units()[0].XID)
 		case len(s.Holds) > 0:
 			return fmt.Errorf("logmgr: a reset would void the hold %q; drop it first", s.Holds[0].Name)
 		case s.Unreleased < end:

@@ -5,6 +5,7 @@ import (
 
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/scan"
+	"example.com/reclog/internal/unit"
 	"example.com/reclog/rba"
 )
 
@@ -18,15 +19,40 @@ type Record struct {
 	Data []byte
 }
 
+// Ops returns the operation that a change or a compensation applied and, for a change, the one that undoes it. They
+// are parts of Data. For any other record, ok is false.
+func (r *Record) Ops() (op, undo []byte, ok bool) {
+	var step unit.Step
+	if r.Type != TypeChange && r.Type != TypeCompensation || step.Parse(r.Data) != nil {
+		return nil, nil, false
+	}
+	return step.Op, step.Undo, true
+}
+
 // A RecordType says what a record is for.
 type RecordType uint8
 
-// TypePlain is the type of the records that Append, AppendBatch and Write make.
-const TypePlain = RecordType(format.Plain)
+// The types of record. Those from TypeChange to TypeShunted belong to a unit.
+const (
+	TypePlain        = RecordType(format.Plain)        // made by Append, AppendBatch or Write
+	TypeChange       = RecordType(format.Change)       // see [Record.Ops]
+	TypeCompensation = RecordType(format.Compensation) // an undo operation, as rollback applied it
+	TypePrepare      = RecordType(format.Prepare)      // its Data is the xid
+	TypeCommit       = RecordType(format.Commit)
+	TypeBackedOut    = RecordType(format.BackedOut)
+	TypeShunt        = RecordType(format.Shunt)   // copies of a long unit's undo operations
+	TypeShunted      = RecordType(format.Shunted) // the end of those copies
+	TypeCheckpoint   = RecordType(format.Checkpoint)
+)
+
+var typeNames = [...]string{
+	TypePlain: "PLAIN", TypeChange: "CHANGE", TypeCompensation: "COMPENSATION", TypePrepare: "PREPARE",
+	TypeCommit: "COMMIT", TypeBackedOut: "BACKOUT", TypeShunt: "SHUNT", TypeShunted: "SHUNTED", TypeCheckpoint: "CHECKPOINT",
+}
 
 func (t RecordType) String() string {
-	if t == TypePlain {
-		return "PLAIN"
+	if t != 0 && int(t) < len(typeNames) {
+		return typeNames[t]
 	}
 	return "TYPE" + strconv.Itoa(int(t))
 }
@@ -34,11 +60,18 @@ func (t RecordType) String() string {
 // A ResourceManager is the component that wrote a record.
 type ResourceManager uint8
 
-// RMApplication writes plain records.
-const RMApplication = ResourceManager(format.Application)
+// The resource managers. From RMFirstResource on they are the resources, in the order of [Map].Resources.
+const (
+	RMRecovery      = ResourceManager(format.Recovery)    // ends, shunts and checkpoints units
+	RMApplication   = ResourceManager(format.Application) // writes plain records
+	RMFirstResource = ResourceManager(format.FirstResource)
+)
 
 func (rm ResourceManager) String() string {
-	if rm == RMApplication {
+	switch rm {
+	case RMRecovery:
+		return "RECOVERY"
+	case RMApplication:
 		return "APPLICATION"
 	}
 	return "RM" + strconv.Itoa(int(rm))

@@ -24,6 +24,12 @@ type Stats struct {
 	Compression compress.Stats `json:"compression"`
 	Expansion   compress.Stats `json:"expansion"`
 
+	Commits     uint64 `json:"commits"` // of units that had logged something
+	Backouts    uint64 `json:"backouts"`
+	Checkpoints uint64 `json:"checkpoints"`
+	Shunts      uint64 `json:"shunts"`
+	ShuntBytes  uint64 `json:"shunt_bytes"`
+
 	BSDSUpdates    uint64 `json:"bsds_updates"`
 	BlocksRepaired uint64 `json:"blocks_repaired"` // blocks rewritten from the other copy
 	Copies         int    `json:"copies"`          // copies in service now
@@ -31,7 +37,7 @@ type Stats struct {
 
 // Stats returns the counters.
 func (l *Log) Stats() Stats {
-	w := l.writer.Stats()
+	w, u := l.writer.Stats(), &l.units.Stats
 	var backlog int64
 	for _, d := range l.state().Backlog(l.writer.Durable()) {
 		backlog += d.Range.Bytes()
@@ -43,6 +49,8 @@ func (l *Log) Stats() Stats {
 		ArchiveReads: l.source.ArchiveReads.Load(), OffloadBacklog: backlog,
 		Archives: l.offloader.Archives.Load(), BlocksOffloaded: l.offloader.Blocks.Load(), ArchiveBytes: l.offloader.Bytes.Load(),
 		Compression: l.compression.Stats(), Expansion: l.source.Expansion.Stats(),
+		Commits: u.Commits.Load(), Backouts: u.Backouts.Load(), Checkpoints: u.Checkpoints.Load(),
+		Shunts: u.Shunts.Load(), ShuntBytes: u.ShuntBytes.Load(),
 		BSDSUpdates: l.ring.Boot.Updates(), BlocksRepaired: l.ring.BlocksMended(), Copies: len(l.state().Copies()),
 	}
 }

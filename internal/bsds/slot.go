@@ -25,13 +25,13 @@ var (
 var le = binary.LittleEndian
 
 func encodeSlot(s *State, c Copy) []byte {
-	w := coder{b: make([]byte, slotHeaderBytes, format.BlockBytes)}
-	w.state(s)
-	copy(w.b, slotMagic)
-	le.PutUint32(w.b[12:], uint32(len(w.b)))
-	w.b[16], w.b[17] = format.Version, byte(c)
-	le.PutUint32(w.b[8:], format.Checksum(w.b[12:]))
-	return w.b
+	w := format.Coder{Bytes: make([]byte, slotHeaderBytes, format.BlockBytes)}
+	s.code(&w)
+	copy(w.Bytes, slotMagic)
+	le.PutUint32(w.Bytes[12:], uint32(len(w.Bytes)))
+	w.Bytes[16], w.Bytes[17] = format.Version, byte(c)
+	le.PutUint32(w.Bytes[8:], format.Checksum(w.Bytes[12:]))
+	return w.Bytes
 }
 
 // slotLength returns the length that the head of a slot claims, held within bounds.
@@ -50,8 +50,8 @@ func decodeSlot(b []byte) (*State, Copy, error) {
 	if b[16] != format.Version {
 		return nil, NoCopy, fmt.Errorf("%w: the log has version %d, and this reclog reads version %d", ErrVersion, b[16], format.Version)
 	}
-	s, c, r := new(State), Copy(b[17]), coder{b: b[slotHeaderBytes:], decoding: true}
-	if r.state(s); r.failed || len(r.b) != 0 || (c != Primary && c != Mirror) || !s.valid() {
+	s, c, r := new(State), Copy(b[17]), format.Coder{Bytes: b[slotHeaderBytes:], Decoding: true}
+	if s.code(&r); !r.Done() || (c != Primary && c != Mirror) || !s.valid() {
 		return nil, NoCopy, errSlotInvalid
 	}
 	return s, c, nil
@@ -84,117 +84,75 @@ func (s *State) valid() bool {
 	return next == s.Kept.End && s.Kept.Start <= s.Uncatalogued().End && s.Durable%format.BlockBytes == 0 && s.Assigned().Start <= s.Durable && s.Durable <= end
 }
 
-// state lists the fields in their stored order, once for both directions.
-func (c *coder) state(s *State) {
-	number(c, &s.Sequence)
-	number(c, &s.ID)
-	number(c, &s.Former)
-	number(c, &s.Phase)
-	number(c, &s.Width)
-	number(c, &s.Compression)
-	c.flag(&s.Archiving.Off)
-	c.destinations(&s.Archiving.To)
-	number(c, &s.Archiving.MaxArchives)
-	number(c, &s.Archiving.KeepFor)
-	number(c, &s.Archiving.HistoryBytes)
-	number(c, &s.Archiving.Every)
-	c.text(&s.Owner)
-	c.text(&s.Mirror)
-	number(c, &s.Retired)
-	number(c, &s.DataSetBytes)
-	list(c, &s.DataSets, func(d *DataSet) {
-		number(c, &d.Number)
-		number(c, &d.Range.Start)
-		number(c, &d.Range.End)
-		number(c, &d.Written)
+// code lists the fields in their stored order, once for both directions.
+func (s *State) code(c *format.Coder) {
+	format.Number(c, &s.Sequence)
+	format.Number(c, &s.ID)
+	format.Number(c, &s.Former)
+	format.Number(c, &s.Phase)
+	format.Number(c, &s.Width)
+	format.Number(c, &s.Compression)
+	c.Flag(&s.Archiving.Off)
+	codeDestinations(c, &s.Archiving.To)
+	format.Number(c, &s.Archiving.MaxArchives)
+	format.Number(c, &s.Archiving.KeepFor)
+	format.Number(c, &s.Archiving.HistoryBytes)
+	format.Number(c, &s.Archiving.Every)
+	c.Text(&s.Owner)
+	c.Text(&s.Mirror)
+	format.Number(c, &s.Retired)
+	format.Number(c, &s.DataSetBytes)
+	format.List(c, &s.DataSets, func(d *DataSet) {
+		format.Number(c, &d.Number)
+		format.Number(c, &d.Range.Start)
+		format.Number(c, &d.Range.End)
+		format.Number(c, &d.Written)
 	})
-	number(c, &s.Kept.Start)
-	number(c, &s.Kept.End)
-	list(c, &s.Archives, func(a *Archive) {
-		number(c, &a.Range.Start)
-		number(c, &a.Range.End)
-		number(c, &a.Bytes)
-		number(c, &a.LRSN)
+	format.Number(c, &s.Kept.Start)
+	format.Number(c, &s.Kept.End)
+	format.List(c, &s.Archives, func(a *Archive) {
+		format.Number(c, &a.Range.Start)
+		format.Number(c, &a.Range.End)
+		format.Number(c, &a.Bytes)
+		format.Number(c, &a.LRSN)
 	})
-	c.flag(&s.Litter)
-	c.flag(&s.Uneven)
-	list(c, &s.Ancestors, func(e *Era) {
-		number(c, &e.ID)
-		number(c, &e.End)
-		number(c, &e.Archived)
-		c.destinations(&e.To)
-		c.flag(&e.Shared)
+	c.Flag(&s.Litter)
+	c.Flag(&s.Uneven)
+	format.List(c, &s.Ancestors, func(e *Era) {
+		format.Number(c, &e.ID)
+		format.Number(c, &e.End)
+		format.Number(c, &e.Archived)
+		codeDestinations(c, &e.To)
+		c.Flag(&e.Shared)
 	})
-	number(c, &s.Epoch)
-	number(c, &s.EpochStart)
-	number(c, &s.Durable)
-	number(c, &s.LRSN)
-	number(c, &s.Released)
-	number(c, &s.Unreleased)
-	list(c, &s.Holds, func(h *Hold) {
-		c.text(&h.Name)
-		number(c, &h.RBA)
+	format.Number(c, &s.Epoch)
+	format.Number(c, &s.EpochStart)
+	format.Number(c, &s.Durable)
+	format.Number(c, &s.LRSN)
+	format.Number(c, &s.Released)
+	format.Number(c, &s.Unreleased)
+	format.List(c, &s.Holds, func(h *Hold) {
+		c.Text(&h.Name)
+		format.Number(c, &h.RBA)
 	})
-	number(c, &s.Mark)
+	c.Flag(&s.Pending)
+	format.Number(c, &s.Mark)
+	format.Number(c, &s.LogLoad)
+	format.List(c, &s.Resources, func(r *Resource) {
+		c.Text(&r.Name)
+		format.Number(c, &r.Born)
+		format.Number(c, &r.Saved)
+	})
+	format.List(c, &s.Checkpoints, func(k *Checkpoint) {
+		format.Number(c, &k.From)
+		format.Number(c, &k.Record)
+		format.Number(c, &k.Time)
+	})
+	format.Number(c, &s.Restart)
+	c.Flag(&s.Recovering)
 }
 
-// A coder appends fields to b or, when decoding, takes them from it.
-type coder struct {
-	b        []byte
-	decoding bool
-	failed   bool
-}
-
-func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~int64 | ~int](c *coder, v *T) {
-	if !c.decoding {
-		c.b = binary.AppendUvarint(c.b, uint64(*v))
-		return
-	}
-	u, n := binary.Uvarint(c.b)
-	if n <= 0 || T(u) < 0 || uint64(T(u)) != u {
-		c.failed = true
-		return
-	}
-	*v, c.b = T(u), c.b[n:]
-}
-
-// length codes a count of things that take at least a byte each.
-func (c *coder) length(n int) int {
-	if number(c, &n); c.decoding && n > len(c.b) {
-		c.failed = true
-		return 0
-	}
-	return n
-}
-
-func (c *coder) text(s *string) {
-	if n := c.length(len(*s)); c.decoding {
-		*s, c.b = string(c.b[:n]), c.b[n:]
-	} else {
-		c.b = append(c.b, *s...)
-	}
-}
-
-func (c *coder) flag(b *bool) {
-	var n uint8
-	if *b {
-		n = 1
-	}
-	if number(c, &n); c.decoding {
-		*b, c.failed = n == 1, c.failed || n > 1
-	}
-}
-
-func (c *coder) destinations(d *Destinations) {
-	c.text(&d[0])
-	c.text(&d[1])
-}
-
-func list[T any](c *coder, items *[]T, each func(*T)) {
-	if n := c.length(len(*items)); c.decoding && n > 0 {
-		*items = make([]T, n)
-	}
-	for i := range *items {
-		each(&(*items)[i])
-	}
+func codeDestinations(c *format.Coder, d *Destinations) {
+	c.Text(&d[0])
+	c.Text(&d[1])
 }

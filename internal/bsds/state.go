@@ -73,8 +73,11 @@ type State struct {
 
 	Released   rba.RBA // as the user gave it
 	Unreleased rba.RBA // no plain record starts between Released and this
+	Pending    bool    // an unreleased plain record may exist. If none does, Unreleased follows the log
 	Holds      []Hold  // by name
 	Mark       rba.RBA // the low-water mark: nothing before it is needed. It never falls
+
+	Recovery
 }
 
 // A DataSet is one file of the ring, in each copy.
@@ -97,7 +100,7 @@ type Hold struct {
 func (s *State) Clone() *State {
 	c := *s
 	c.DataSets, c.Ancestors, c.Holds = slices.Clone(s.DataSets), slices.Clone(s.Ancestors), slices.Clone(s.Holds)
-	c.Archives = slices.Clone(s.Archives)
+	c.Archives, c.Resources, c.Checkpoints = slices.Clone(s.Archives), slices.Clone(s.Resources), slices.Clone(s.Checkpoints)
 	return &c
 }
 
@@ -165,6 +168,9 @@ func (s *State) leastHold(at rba.RBA) rba.RBA {
 
 // Holder names what keeps the mark where it is.
 func (s *State) Holder() string {
+	if len(s.Resources) > 0 && s.Restart < s.leastHold(s.Unreleased) {
+		return fmt.Sprintf("restart, for the last checkpoint or an open unit, from RBA %v", s.Restart)
+	}
 	for _, h := range s.Holds {
 		if h.RBA < s.Unreleased && h.RBA == s.leastHold(h.RBA) {
 			return fmt.Sprintf("hold %q at RBA %v", h.Name, h.RBA)
@@ -180,14 +186,14 @@ func (s *State) FindHold(name string) (int, bool) {
 
 // settle derives the mark from all that holds the log, and drops what no longer applies.
 func (s *State) settle() {
-	s.Mark = max(s.Mark, s.leastHold(s.Unreleased))
+	s.Mark = s.MarkIf(s.Restart)
 	s.Uneven = s.Uneven || s.Retired != NoCopy
 	if start := s.Assigned().Start; s.Kept.End < start { // the ring has wrapped with archiving off
 		s.Expire(start)
 		s.Litter = s.Litter || len(s.Ancestors) > 0
 	}
 	// An era may have left one archive more than it catalogued, so it lasts until that has expired too.
-	for len(s.Ancestors) > 0 && !s.Litter && s.Ancestors[0].End <= s.Extent().Start && s.Ancestors[0].Archived < s.Kept.Start {
+	for len(s.Ancestors) > 0 && !s.Litter && !s.Uneven && s.Ancestors[0].End <= s.Extent().Start && s.Ancestors[0].Archived < s.Kept.Start {
 		s.Ancestors = s.Ancestors[1:]
 	}
 }

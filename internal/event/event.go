@@ -22,19 +22,28 @@ var (
 	StopAndReset  = Message{"CSQI047E", "the RBA is about to run out; stop, and widen or reset it"}
 	LastDataSet   = Message{"CSQJ110E", "the last free active log data set is filling"}
 	OutOfSpace    = Message{"CSQJ111A", "out of space in the active log data sets"}
+	LongUnit      = Message{"CSQJ160I", "a unit was still open when a data set that it wrote was offloaded"}
+	LongerUnit    = Message{"CSQJ161I", "a unit is still open after several offloads"}
+	Checkpointed  = Message{"CSQP019I", "checkpoint complete"}
+	RestartFrom   = Message{"CSQR003I", "restarting from a checkpoint"}
+	RestartUnits  = Message{"CSQR004I", "units of recovery at restart"}
+	InDoubt       = Message{"CSQR007I", "a unit is in doubt"}
+	Shunted       = Message{"CSQR026I", "a long unit was shunted"}
+	ShuntFailed   = Message{"CSQR027I", "a long unit could not be shunted; its original records are kept"}
 	RestartBegun  = Message{"CSQR001I", "restart begun"}
 	RestartEnded  = Message{"CSQR002I", "restart complete"}
 
-	Repaired       = Message{"RLOG001W", "damaged blocks rewritten"}
-	CopyRetired    = Message{"RLOG002E", "log copy retired; logging goes on with one copy"}
-	CopyRebuilt    = Message{"RLOG003I", "log copy rebuilt; logging is dual"}
-	RebuildFailed  = Message{"RLOG004E", "log copy could not be rebuilt; will try again"}
-	Failed         = Message{"RLOG005A", "no copy of the log can be written; mend the cause and reopen"}
-	CopyUnread     = Message{"RLOG006W", "one log copy cannot be used; the other may be out of date"}
-	Uncatalogued   = Message{"RLOG007W", "the catalogue is full; an archive that is still needed is kept outside it"}
-	Unarchived     = Message{"RLOG008W", "the disk is full; a data set that nothing holds is reused without an archive"}
-	ArchivedDamage = Message{"RLOG009E", "blocks that are damaged in every copy are archived as blanks"}
-	TidyFailed     = Message{"RLOG010W", "archives could not be expired or copied; will try again"}
+	Repaired         = Message{"RLOG001W", "damaged blocks rewritten"}
+	CopyRetired      = Message{"RLOG002E", "log copy retired; logging goes on with one copy"}
+	CopyRebuilt      = Message{"RLOG003I", "log copy rebuilt; logging is dual"}
+	RebuildFailed    = Message{"RLOG004E", "log copy could not be rebuilt; will try again"}
+	Failed           = Message{"RLOG005A", "no copy of the log can be written; mend the cause and reopen"}
+	CopyUnread       = Message{"RLOG006W", "one log copy cannot be used; the other may be out of date"}
+	Uncatalogued     = Message{"RLOG007W", "the catalogue is full; an archive that is still needed is kept outside it"}
+	Unarchived       = Message{"RLOG008W", "the disk is full; a data set that nothing holds is reused without an archive"}
+	ArchivedDamage   = Message{"RLOG009E", "blocks that are damaged in every copy are archived as blanks"}
+	CheckpointFailed = Message{"RLOG011E", "a checkpoint failed; the last one stands"}
+	TidyFailed       = Message{"RLOG010W", "archives could not be expired or copied; will try again"}
 )
 
 // A Log sends messages to a logger, if it has one.

@@ -16,14 +16,28 @@ const DataBytesMax = lengthMask
 // A Type says what a record is for.
 type Type uint8
 
-// Plain is the type of an application's own record.
-const Plain Type = 1
+// The types. Those from Change to Shunted belong to a unit of recovery.
+const (
+	Plain        Type = 1 + iota // an application's own record
+	Change                       // an operation, with the one that undoes it
+	Compensation                 // an undo operation, as it is applied
+	Prepare
+	Commit
+	BackedOut
+	Shunt   // copies of undo operations
+	Shunted // the end of a shunt
+	Checkpoint
+)
 
 // An RM is a resource manager: the component that wrote a record.
 type RM uint8
 
-// Application is the resource manager of plain records.
-const Application RM = 1
+// The resource managers. From FirstResource on they are the log's resources, in the order in which it met them.
+const (
+	Recovery    RM = iota // writes the records that end, shunt and checkpoint units
+	Application           // writes plain records
+	FirstResource
+)
 
 // The first word of a record holds the length of its data, and flags.
 const (

@@ -54,6 +54,7 @@ type Offloader struct {
 	log    Log
 	source Source
 	events event.Log
+	done   func(rba.Range)
 
 	wake, urge chan struct{}
 	stop       context.CancelFunc
@@ -78,10 +79,10 @@ type attempt struct {
 	err  error
 }
 
-// Start starts offloading. Call Wake when a data set fills.
-func Start(shelf *Shelf, boot *bsds.Store, log Log, source Source, events event.Log) *Offloader {
+// Start starts offloading, and calls done after each archive. Call Wake when a data set fills.
+func Start(shelf *Shelf, boot *bsds.Store, log Log, source Source, events event.Log, done func(rba.Range)) *Offloader {
 	o := &Offloader{
-		shelf: shelf, boot: boot, log: log, source: source, events: events, claimed: map[string]bool{},
+		shelf: shelf, boot: boot, log: log, source: source, events: events, done: done, claimed: map[string]bool{},
 		wake: make(chan struct{}, 1), urge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	o.pace = pace{durable: log.Durable(), at: time.Now()}

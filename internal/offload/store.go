@@ -71,6 +71,7 @@ func (o *Offloader) storeAll(ctx context.Context, r rba.Range) error {
 	o.Blocks.Add(uint64(r.Bytes() / format.BlockBytes))
 	o.Bytes.Add(uint64(a.Bytes))
 	o.events.Say(event.Archived, slog.String("archive", format.ArchiveName(s.ID, r)), slog.Int64("bytes", a.Bytes))
+	o.done(r)
 	return nil
 }
 

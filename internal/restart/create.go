@@ -35,6 +35,7 @@ func (sh *Shape) state() *bsds.State {
 func Rewind(s *bsds.State, at rba.RBA) {
 	s.Former, s.ID, s.Ancestors, s.Epoch = s.ID, newID(), nil, format.Epoch(rand.Uint32())
 	s.EpochStart, s.Durable, s.Released, s.Unreleased, s.Mark, s.Holds = at, at, at, at, at, nil
+	s.Pending, s.Restart, s.Checkpoints = false, at, nil
 	s.Catalog = bsds.Catalog{Kept: rba.Range{Start: at, End: at}}
 	for i := range s.DataSets {
 		s.DataSets[i].Range = rba.Range{}

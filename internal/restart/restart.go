@@ -80,6 +80,7 @@ func open(cfg Config) (Log, error) {
 	boot := bsds.NewStore(cfg.FS, cfg.Events, found.state, found.dirs, found.locks)
 	r := ring.New(cfg.FS, boot, cfg.Events)
 	l := Log{r, scan.Own(r, offload.NewShelf(cfg.FS, boot.Paths(), cfg.OpenArchive)), found.buildCopy, found.state.Phase == bsds.Open}
+	cfg.Events.Say(event.RestartBegun, slog.String("dir", cfg.Dir), slog.Bool("after_crash", l.Crashed))
 	// Otherwise a destination is left alone until it is needed, so that a log opens while one is down.
 	claim := !found.fork && (found.relocated || cfg.Repair != nil)
 	switch err = l.Source.Shelf.Prepare(context.Background(), found.state, claim); {
@@ -99,7 +100,6 @@ func open(cfg Config) (Log, error) {
 func restart(cfg Config, src *scan.Source, found *site) error {
 	r, s := src.Ring, src.State()
 	crashed := s.Phase != bsds.Closed
-	cfg.Events.Say(event.RestartBegun, slog.String("dir", cfg.Dir), slog.Bool("after_crash", crashed))
 
 	for _, c := range s.Copies() {
 		if err := r.Settle(c, flush(r.Files, s, c, vfs.Write)); err != nil {
@@ -134,6 +134,8 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 
 	err = r.Boot.Update(func(s *bsds.State) error {
 		s.Phase, s.Durable, s.LRSN, s.Former = bsds.Open, end, last.LRSN, 0
+		s.Pending = s.Pending || crashed
+		s.Litter = s.Litter || crashed && !s.Archiving.Off // an offload may have been cut short
 		if found.fork {
 			s.EndEra()
 			s.ID = newID()
@@ -152,7 +154,6 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 	if c := s.Retired; c != bsds.NoCopy && !found.buildCopy {
 		cfg.Events.Say(event.CopyRetired, slog.String("dir", found.dirs[c].Path), slog.String("cause", found.whyRetired))
 	}
-	cfg.Events.Say(event.RestartEnded, slog.String("end", end.String()))
 	return nil
 }
 

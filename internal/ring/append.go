@@ -14,17 +14,18 @@ import (
 // An Entry is a record to append. Appending fills in RBA, and the header's length, LRSN and batch.
 type Entry struct {
 	format.Header
-	Data []byte
-	RBA  rba.RBA
+	Data   [3][]byte // joined
+	Begins bool      // it is the first record of a unit, whose URID is its own RBA
+	RBA    rba.RBA
 }
 
 // Append puts entries in the buffer, as one batch that a crash keeps or drops whole.
-func (w *Writer) Append(ctx context.Context, entries []Entry) error {
+func (w *Writer) Append(ctx context.Context, entries []Entry, c Claim) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	w.mu.Lock()
-	err := w.append(ctx, entries)
+	err := w.append(ctx, entries, &c)
 	backlog := int(w.next-w.issued) >= len(w.bytes)/8 && !w.group.led
 	w.mu.Unlock()
 	if backlog {
@@ -34,13 +35,13 @@ func (w *Writer) Append(ctx context.Context, entries []Entry) error {
 }
 
 // Write is Append and Force in one visit to the lock.
-func (w *Writer) Write(ctx context.Context, entries []Entry) error {
+func (w *Writer) Write(ctx context.Context, entries []Entry, c Claim) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	warm(entries)
+	Warm(entries[0].Data[0])
 	w.mu.Lock()
-	if err := w.append(ctx, entries); err != nil {
+	if err := w.append(ctx, entries, &c); err != nil {
 		w.mu.Unlock()
 		return err
 	}
@@ -60,16 +61,19 @@ func unknownOutcome(ctx context.Context, err error) error {
 	return fmt.Errorf("%w: %w", fault.ErrUnknownOutcome, err)
 }
 
-func (w *Writer) append(ctx context.Context, entries []Entry) error {
+func (w *Writer) append(ctx context.Context, entries []Entry, c *Claim) error {
 	for i := range entries {
 		e := &entries[i]
-		e.Length, e.BatchBlocks = len(e.Data), uint32(min(len(entries)-1, 1))
+		e.Length, e.BatchBlocks = len(e.Data[0])+len(e.Data[1])+len(e.Data[2]), uint32(min(len(entries)-1, 1))
+		if e.Begins {
+			e.URID = 1 // for now, to have room made for it
+		}
 	}
 	end := w.endOf(entries, w.next)
-	if w.gated || w.suspended || end > w.limit || !w.fits(end) || w.closing || w.failure != nil {
-		return w.appendSlowly(ctx, entries)
+	if w.gated || w.ring.suspended.Load() || !w.roomFor(end, c) || !w.fits(end) || w.closing || w.failure != nil {
+		return w.appendSlowly(ctx, entries, c)
 	}
-	return w.put(entries, end)
+	return w.put(entries, end, c)
 }
 
 // endOf returns where the log would end if entries were appended at next.
@@ -84,7 +88,8 @@ func (w *Writer) endOf(entries []Entry, next rba.RBA) rba.RBA {
 func (w *Writer) fits(end rba.RBA) bool { return end-w.durable <= rba.RBA(len(w.bytes)) }
 
 // put copies entries, which end at end, into the buffer. A long append is written as it goes.
-func (w *Writer) put(entries []Entry, end rba.RBA) error {
+func (w *Writer) put(entries []Entry, end rba.RBA, c *Claim) error {
+	w.reserve = w.reserve.Add(c.Reserve)
 	now := w.clock.now()
 	for i := range entries {
 		e := &entries[i]
@@ -102,22 +107,40 @@ func (w *Writer) put(entries []Entry, end rba.RBA) error {
 		}
 		w.head.LRSN = max(now, w.head.LRSN+1)
 		e.RBA, e.LRSN = w.next, w.head.LRSN
+		if e.Begins {
+			e.URID = e.RBA
+		}
 		e.Put(w.room, w.head.Width)
 		w.advance(size)
-		for data := e.Data; ; {
-			n := copy(w.room, data)
-			w.advance(n)
-			if data = data[n:]; len(data) == 0 {
-				break
-			}
-			if err := w.nextBlock(); err != nil {
-				return err
+		for _, data := range &e.Data {
+			for len(data) > 0 {
+				if len(w.room) == 0 {
+					if err := w.nextBlock(); err != nil {
+						return err
+					}
+				}
+				n := copy(w.room, data)
+				w.advance(n)
+				data = data[n:]
 			}
 		}
-		w.stats.Appends++
-		w.stats.AppendBytes += uint64(e.Length)
+		w.count(e)
 	}
 	return nil
+}
+
+func (w *Writer) count(e *Entry) {
+	w.stats.Appends++
+	w.stats.AppendBytes += uint64(e.Length)
+	if e.Type == format.Plain {
+		w.plainEnd = e.RBA + 1
+	}
+	if e.Type < format.Shunt {
+		if w.untilLoaded--; w.untilLoaded == 0 {
+			w.loaded = true
+			signal(w.keep)
+		}
+	}
 }
 
 func (w *Writer) nextBlock() error {
@@ -131,14 +154,11 @@ func (w *Writer) nextBlock() error {
 	return nil
 }
 
-// warm reads the start of the data into the processor's cache, so that the wait for memory is not spent holding the lock.
-func warm(entries []Entry) {
+// Warm reads the start of data into the processor's cache, so that the wait for memory is not spent holding a lock.
+func Warm(data []byte) {
 	var sum byte
-	for i := range entries {
-		data := entries[i].Data
-		for j := 0; j < min(len(data), 256<<10); j += 64 {
-			sum += data[j]
-		}
+	for i := 0; i < min(len(data), 256<<10); i += 64 {
+		sum += data[i]
 	}
 	runtime.KeepAlive(sum)
 }

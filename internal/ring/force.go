@@ -18,7 +18,7 @@ func (w *Writer) Force(ctx context.Context, before rba.RBA) error {
 		return err
 	}
 	w.mu.Lock()
-	err := w.refusal()
+	err := w.refusal(ToEnd)
 	if err == nil && before > w.next {
 		err = fmt.Errorf("%w: the log ends at RBA %v", fault.ErrNoRecord, w.next)
 	}
@@ -46,7 +46,7 @@ func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
 				continue
 			}
 		case !g.led && !g.gathering():
-			return w.leadAndUnlock()
+			return w.leadAndUnlock(true)
 		default:
 			if err = ctx.Err(); err != nil {
 				break
@@ -69,15 +69,19 @@ func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
 // forced returns the RBA before which each record is durable as a whole.
 func (w *Writer) forced() rba.RBA { return rba.RBA(w.group.forced.Load()) }
 
-// leadAndUnlock writes all that is in the buffer, and tells the group.
-func (w *Writer) leadAndUnlock() error {
+// leadAndUnlock writes all that is in the buffer, and tells the group. Unless pad is set it leaves out the open
+// block if it can, so that a long rollback wastes none of the space kept for it.
+func (w *Writer) leadAndUnlock(pad bool) error {
 	g := &w.group
 	g.led = true
-	w.seal()
-	start, end, err := w.issued, w.next, w.failure
-	if w.issued = end; !w.long {
-		w.forcing = end
+	start, end, err := w.issued, w.head.RBA, w.failure
+	if pad || !w.open || w.head.RBA == start {
+		w.seal()
+		if end = w.next; !w.long {
+			w.forcing = end
+		}
 	}
+	w.issued = end
 	g.begun++
 	w.mu.Unlock()
 
@@ -117,7 +121,7 @@ func (w *Writer) flushAhead(ctx context.Context) {
 		case <-w.flush:
 		}
 		w.mu.Lock()
-		for !w.group.led && w.refusal() == nil && int(w.next-w.issued) >= len(w.bytes)/8 {
+		for !w.group.led && w.refusal(Ordinary) == nil && int(w.next-w.issued) >= len(w.bytes)/8 {
 			_ = w.drain(ctx) // a failure is kept, for every later call to report
 		}
 		w.mu.Unlock()

@@ -69,8 +69,12 @@ func (k *keeper) report() (switched bool) {
 	if free := int64(s.Limit() - k.seen); free < s.DataSetBytes && was/step(s) != k.seen/step(s) && k.low.Due() {
 		r.Events.Say(event.LastDataSet, slog.Int64("percent_full", 100-100*free/s.DataSetBytes))
 	}
-	if f := k.w.switched.Load(); switched && f != nil {
-		(*f)()
+	hooks := k.w.hooks.Load()
+	if switched && hooks.Switched != nil {
+		hooks.Switched()
+	}
+	if k.w.takeLoaded() && hooks.Loaded != nil {
+		hooks.Loaded()
 	}
 	if switched || s.Width.Urgency(was) != s.Width.Urgency(k.seen) {
 		k.w.warnOfRange(k.seen)
@@ -86,6 +90,13 @@ func (w *Writer) warnOfRange(end rba.RBA) {
 			w.ring.Events.Say(m, slog.String("rba", end.String()), slog.String("stop", width.Stop().String()))
 		}
 	}
+}
+
+func (w *Writer) takeLoaded() (loaded bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	loaded, w.loaded = w.loaded, false
+	return loaded
 }
 
 // unproven reports whether the log is durable beyond what the bootstrap data set says. If it is not, the next
@@ -110,6 +121,9 @@ func (w *Writer) Update(change func(*bsds.State) error) error {
 	return w.ring.Boot.Update(func(s *bsds.State) error {
 		p := w.Position()
 		s.Durable, s.LRSN = p.Durable, p.LRSN
+		if s.Pending = s.Pending || p.PlainEnd > s.Unreleased; !s.Pending {
+			s.Unreleased = max(s.Unreleased, p.Forced)
+		}
 		return change(s)
 	})
 }

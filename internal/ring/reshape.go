@@ -45,12 +45,12 @@ func (w *Writer) truncateAt(end rba.RBA) error {
 }
 
 func (w *Writer) drainAll(ctx context.Context) error {
-	for w.refusal() == nil && w.durable < w.next {
+	for w.refusal(Ordinary) == nil && w.durable < w.next {
 		if err := w.drain(ctx); err != nil {
 			return err
 		}
 	}
-	return w.refusal()
+	return w.refusal(Ordinary)
 }
 
 // Suspend forces the log, and holds appends back until Resume.
@@ -59,7 +59,9 @@ func (w *Writer) Suspend(ctx context.Context) error {
 	defer w.mu.Unlock()
 	return w.inTurn(ctx, func() error {
 		err := w.drainAll(ctx)
-		w.suspended = w.suspended || err == nil
+		if err == nil {
+			w.ring.suspended.Store(true)
+		}
 		return err
 	})
 }
@@ -68,20 +70,24 @@ func (w *Writer) Suspend(ctx context.Context) error {
 func (w *Writer) Resume() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.suspended = false
+	w.ring.suspended.Store(false)
 	w.announce()
 }
 
 // Admit waits while the writer is suspended, and fails if it takes no more calls.
 func (w *Writer) Admit(ctx context.Context) error {
+	err := w.AwaitResume(ctx)
+	return cmp.Or(w.Position().Err, err, ctx.Err())
+}
+
+// AwaitResume waits while the writer is suspended.
+func (w *Writer) AwaitResume(ctx context.Context) (err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for w.suspended && w.refusal() == nil {
-		if err := w.await(ctx); err != nil {
-			return err
-		}
+	for w.ring.suspended.Load() && w.failure == nil && err == nil {
+		err = w.await(ctx)
 	}
-	return cmp.Or(w.refusal(), ctx.Err())
+	return err
 }
 
 // AddDataSet grows the ring by one data set, which is the next to be assigned.

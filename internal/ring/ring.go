@@ -39,6 +39,7 @@ type Ring struct {
 	second  secondWriter
 
 	rebuilding sync.Mutex
+	suspended  atomic.Bool
 	closing    atomic.Bool
 	filler     filler
 	mended     atomic.Uint64
@@ -227,13 +228,14 @@ func (r *Ring) assign(want rba.RBA) error {
 	})
 }
 
-// Mend rewrites blocks that are damaged in copy c, unless the ring has since come round to their place.
+// Mend rewrites blocks that are damaged in copy c, unless the ring has since come round to their place, or
+// the log is suspended and the reader would have to wait.
 func (r *Ring) Mend(c bsds.Copy, blocks []byte, at rba.RBA, cause error) error {
 	r.layout.RLock()
 	defer r.layout.RUnlock()
 	s := r.Boot.State()
 	e, ok := locate(s, blocks, at)
-	if !ok || s.Retired == c || r.Boot.Err() != nil {
+	if !ok || s.Retired == c || r.suspended.Load() || r.Boot.Err() != nil {
 		return r.Boot.Err()
 	}
 	err := r.Files.ensure(c, s.DataSetBytes, e.dataSet)

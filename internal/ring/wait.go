@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -8,17 +9,18 @@ import (
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
 )
 
 // appendSlowly waits for space in the ring, and then, in its turn, for room in the buffer.
-func (w *Writer) appendSlowly(ctx context.Context, entries []Entry) error {
+func (w *Writer) appendSlowly(ctx context.Context, entries []Entry, c *Claim) error {
 	for done := false; !done; {
-		if err := w.awaitSpace(ctx, entries); err != nil {
+		if err := w.awaitSpace(ctx, entries, c); err != nil {
 			return err
 		}
 		w.stats.BufferWaits++
 		err := w.inTurn(ctx, func() (err error) {
-			done, err = w.putWhenItFits(ctx, entries)
+			done, err = w.putWhenItFits(ctx, entries, c)
 			return err
 		})
 		if err != nil {
@@ -28,49 +30,71 @@ func (w *Writer) appendSlowly(ctx context.Context, entries []Entry) error {
 	return nil
 }
 
-// oversized reports whether the ring could never have room for all of entries at once: the data set that the
-// log ends in cannot be reused.
-func (w *Writer) oversized(s *bsds.State, entries []Entry) bool {
-	return int64(w.endOf(entries, 0)) > int64(len(s.DataSets)-1)*s.DataSetBytes
+// capacity is the most room that the ring is sure to have: the data set that the log ends in cannot be reused.
+func capacity(s *bsds.State) rba.RBA { return rba.RBA(len(s.DataSets)-1) * rba.RBA(s.DataSetBytes) }
+
+// admits reports whether entries may start now. If the ring could never have room for all of them at once, they
+// go on as offload does.
+func (w *Writer) admits(entries []Entry, c *Claim) bool {
+	end, s := w.endOf(entries, w.next), w.state
+	return !w.ring.suspended.Load() && (w.roomFor(end, c) || !s.Archiving.Off && w.stalled == nil && !w.closing &&
+		(end <= s.Width.Stop() || c.Right != Ordinary) && w.endOf(entries, 0)+w.kept(s, c) > capacity(s))
 }
 
-// admits reports whether entries may start now. Oversized ones go on as offload does.
-func (w *Writer) admits(entries []Entry) bool {
-	end, s := w.endOf(entries, w.next), w.ring.Boot.State()
-	return !w.suspended && (end <= w.limit || !s.Archiving.Off && w.stalled == nil && end <= s.Width.Stop() && w.oversized(s, entries))
-}
-
-func (w *Writer) awaitSpace(ctx context.Context, entries []Entry) (err error) {
-	for waited := false; w.refusal() == nil && !w.admits(entries); {
-		switch s := w.ring.Boot.State(); {
-		case w.suspended:
+func (w *Writer) awaitSpace(ctx context.Context, entries []Entry, c *Claim) (err error) {
+	var waited bool
+	var relief struct {
+		at  rba.RBA // the end of the log when relief last failed to make room
+		err error
+	}
+	for w.refusal(c.Right) == nil && !w.admits(entries, c) {
+		s, relieve := w.state, w.hooks.Load().Relieve
+		stuck := s.Archiving.Off || w.stalled != nil // no offload is about to make room
+		switch {
+		case c.Patience == Impatient:
+			err = fault.ErrFull
+		case w.closing:
+			err = fault.ErrClosed
+		case w.ring.suspended.Load():
 			err = w.await(ctx)
-		case w.endOf(entries, w.next) > s.Width.Stop():
+		case c.Right == Ordinary && w.endOf(entries, w.next) > s.Width.Stop():
 			err = fmt.Errorf("%w: the log stops at RBA %v; run reclog rba widen or reclog rba reset", fault.ErrRangeEnd, s.Width.Stop())
-		case s.Archiving.Off && w.oversized(s, entries):
+		case s.Archiving.Off && w.endOf(entries, 0) > capacity(s):
 			err = fmt.Errorf("%w: with archiving off, %d bytes of log must fit in all but one of %d data sets of %d bytes",
 				fault.ErrTooLarge, w.endOf(entries, 0), len(s.DataSets), s.DataSetBytes)
+		case stuck && c.Patience == OffloadsOnly:
+			err = fmt.Errorf("%w: %w", fault.ErrFull, w.whyFull(s))
 		case w.durable < w.next: // what is not durable cannot be read or offloaded, and so may never make way
 			err = w.drain(ctx)
+		case stuck && relieve != nil && c.Right == Ordinary && relief.at != w.next:
+			limit := w.limit
+			w.mu.Unlock()
+			relief.err = relieve(ctx)
+			w.mu.Lock()
+			if err = ctx.Err(); w.limit == limit {
+				relief.at = w.next
+			}
 		case !waited && w.full.Due():
 			why := w.whyFull(s)
 			w.mu.Unlock()
 			w.ring.Events.Say(event.OutOfSpace, event.Cause(why))
 			w.mu.Lock()
-		case w.failWhenFull && (s.Archiving.Off || w.stalled != nil):
-			err = fmt.Errorf("%w: %w", fault.ErrFull, w.whyFull(s))
+		case stuck && (w.failWhenFull || relief.err != nil):
+			err = fmt.Errorf("%w: %w", fault.ErrFull, cmp.Or(relief.err, w.whyFull(s)))
+		case s.Archiving.Off && c.Patience == UnlessUnits && s.StartOf(s.MarkIf(w.next)) >= s.StartOf(w.next):
+			err = fmt.Errorf("%w: open units need the rest of the ring to roll back in; end one, add data sets, or turn archiving on", fault.ErrFull)
 		default:
 			if !waited {
 				waited = true
 				w.stats.SpaceWaits++
 			}
-			err = w.await(ctx)
+			err, relief.at = w.await(ctx), 0
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return w.refusal()
+	return w.refusal(c.Right)
 }
 
 func (w *Writer) whyFull(s *bsds.State) error {
@@ -104,18 +128,18 @@ func (w *Writer) inTurn(ctx context.Context, f func() error) error {
 }
 
 // putWhenItFits gives up, to wait for the ring without the turn, if that has filled meanwhile.
-func (w *Writer) putWhenItFits(ctx context.Context, entries []Entry) (done bool, err error) {
-	for w.refusal() == nil && w.admits(entries) {
+func (w *Writer) putWhenItFits(ctx context.Context, entries []Entry, c *Claim) (done bool, err error) {
+	for w.refusal(c.Right) == nil && w.admits(entries, c) {
 		end := w.endOf(entries, w.next)
 		if long := !w.fits(end) || end > w.limit; !long || w.durable == w.next {
 			w.long = long
-			return true, w.put(entries, end)
+			return true, w.put(entries, end, c)
 		}
 		if err := w.drain(ctx); err != nil {
 			return false, err
 		}
 	}
-	return false, w.refusal()
+	return false, w.refusal(c.Right)
 }
 
 // awaitBlock waits until a long append can have one more block. Half a record cannot be taken back, so only
@@ -125,8 +149,8 @@ func (w *Writer) awaitBlock() (err error) {
 		switch {
 		case w.durable < w.next:
 			err = w.drain(context.Background())
-		case w.refusal() != nil:
-			w.failure = w.refusal()
+		case w.refusal(Ordinary) != nil:
+			w.failure = w.refusal(Ordinary)
 			err = w.failure
 		default:
 			err = w.await(context.Background())
@@ -144,5 +168,5 @@ func (w *Writer) drain(ctx context.Context) error {
 		return w.await(ctx)
 	}
 	defer w.mu.Lock()
-	return w.leadAndUnlock()
+	return w.leadAndUnlock(w.group.queue(w.group.begun+1).waiting > 0)
 }

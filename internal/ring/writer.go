@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,7 @@ type Writer struct {
 	ring         *Ring
 	failWhenFull bool
 	keep         chan struct{} // wakes the keeper
-	switched     atomic.Pointer[func()]
+	hooks        atomic.Pointer[Hooks]
 	flush        chan struct{} // wakes the flusher
 	turn         chan struct{} // queues appends that wait for the buffer, and is held through a long one
 	stop         context.CancelFunc
@@ -38,21 +39,26 @@ type Writer struct {
 
 	mu sync.Mutex
 	buffer
-	clock      clock
-	issued     rba.RBA // the end of the last write begun
-	durable    rba.RBA // the end of the last write finished
-	forcing    rba.RBA // what forced will be once that write has finished
-	limit      rba.RBA // how far the ring and the RBA range let the log grow
-	gated      bool    // an append holds the turn
-	long       bool    // that append is longer than the buffer, and partly in it
-	suspended  bool
-	stalled    error // why offload is failing
-	full       event.Repeat
-	keeperIdle bool
-	closing    bool
-	failure    error
-	changed    chan struct{} // if not nil, closed when any of the above next changes
-	stats      Stats
+	clock       clock
+	issued      rba.RBA // the end of the last write begun
+	durable     rba.RBA // the end of the last write finished
+	forcing     rba.RBA // what forced will be once that write has finished
+	state       *bsds.State
+	limit       rba.RBA // how far the ring lets the log grow
+	reserve     Reserve
+	plainEnd    rba.RBA // no plain record appended since Open starts at or after this
+	untilLoaded int
+	loaded      bool
+	gated       bool  // an append holds the turn
+	long        bool  // that append is longer than the buffer, and partly in it
+	stalled     error // why offload is failing
+	full        event.Repeat
+	keeperIdle  bool
+	closing     bool // ordinary appends are refused
+	closed      bool // all are
+	failure     error
+	changed     chan struct{} // if not nil, closed when any of the above next changes
+	stats       Stats
 }
 
 // Stats counts what a writer has done.
@@ -74,6 +80,7 @@ func NewWriter(r *Ring, failWhenFull bool) *Writer {
 		issued: s.Durable, durable: s.Durable, forcing: s.Durable,
 	}
 	w.clock.set(time.Now())
+	w.hooks.Store(new(Hooks))
 	w.group.init(&w.mu)
 	w.group.forced.Store(uint64(s.Durable))
 	r.end = s.Durable
@@ -96,10 +103,11 @@ func NewWriter(r *Ring, failWhenFull bool) *Writer {
 
 // follow takes in a change to the bootstrap data set.
 func (w *Writer) follow() {
-	s := w.ring.Boot.State()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if limit := min(s.Limit(), s.Width.Stop()); limit != w.limit {
+	s := w.ring.Boot.State()
+	w.state = s
+	if limit := s.Limit(); limit != w.limit {
 		w.limit = limit
 		signal(w.keep)
 	}
@@ -130,35 +138,52 @@ func (w *Writer) await(ctx context.Context) error {
 	}
 }
 
-// refusal returns why the writer takes no more calls, or nil.
-func (w *Writer) refusal() error {
-	if w.closing {
+// refusal returns why the writer takes no more calls with this right, or nil.
+func (w *Writer) refusal(right Right) error {
+	if w.closed || w.closing && right == Ordinary {
 		return fault.ErrClosed
 	}
 	return w.failure
 }
 
+// Fail ends the log, as a failure of its last copy would.
+func (w *Writer) Fail(cause error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.failure = cmp.Or(w.failure, fmt.Errorf("%w: %w", fault.ErrFailed, cause))
+	w.announce()
+	return w.failure
+}
+
+// BeginClose refuses ordinary work from now on, and ends every wait for room.
+func (w *Writer) BeginClose() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closing = true
+	w.ring.suspended.Store(false)
+	w.announce()
+}
+
 // A Position is how far the log has got.
 type Position struct {
-	Forced  rba.RBA // each record that starts before this is durable
-	Durable rba.RBA // the end of the durable blocks
-	Next    rba.RBA // no record starts at or after this
-	LRSN    rba.LRSN
-	Err     error // set once the writer is closed or has failed
+	Forced   rba.RBA // each record that starts before this is durable
+	Durable  rba.RBA // the end of the durable blocks
+	Next     rba.RBA // no record starts at or after this
+	LRSN     rba.LRSN
+	PlainEnd rba.RBA // no plain record appended since Open starts at or after this
+	Stalled  bool    // offload is failing
+	Err      error   // set once the writer is closing or has failed
 }
 
 // Position returns how far the log has got.
 func (w *Writer) Position() Position {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.refusal()}
+	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.plainEnd, w.stalled != nil, w.refusal(Ordinary)}
 }
 
 // Durable returns the end of the durable blocks.
 func (w *Writer) Durable() rba.RBA { return w.Position().Durable }
-
-// OnSwitch has f called soon after each data set fills.
-func (w *Writer) OnSwitch(f func()) { w.switched.Store(&f) }
 
 // Stall records why offload is failing, or with nil that it is not.
 func (w *Writer) Stall(cause error) {
@@ -180,7 +205,7 @@ func (w *Writer) AwaitDurable(ctx context.Context, at rba.RBA) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.durable <= at {
-		if err := w.refusal(); err != nil {
+		if err := w.refusal(Ordinary); err != nil {
 			return err
 		}
 		if err := w.await(ctx); err != nil {
@@ -204,7 +229,7 @@ func (w *Writer) ReadBuffer(buf []byte, at rba.RBA) int {
 // It leaves the ring open.
 func (w *Writer) Close() error {
 	w.mu.Lock()
-	w.closing = true
+	w.closing, w.closed = true, true
 	w.announce()
 	for w.long {
 		_ = w.await(context.Background())

@@ -71,7 +71,7 @@ func (c *Cursor) Next(ctx context.Context) (bool, error) {
 		c.RBA = c.block.RBA + rba.RBA(c.block.Used-len(c.rest))
 		size, err := c.Parse(c.rest, c.block.Width)
 		if err != nil {
-			return false, c.malformed()
+			return false, c.Malformed()
 		}
 		c.rest = c.rest[size:]
 		if c.skip = min(c.Length, len(c.rest)); c.RBA < c.from {
@@ -95,6 +95,33 @@ func (c *Cursor) Find(ctx context.Context, at rba.RBA) (bool, error) {
 	c.until = format.Floor(at) + format.BlockBytes
 	ok, err := c.Next(ctx)
 	return ok && c.RBA == at, err
+}
+
+// Back moves to the record at an RBA that another record gave. It reads the blocks before it too, as far as floor,
+// since the next one wanted is likely to be there.
+func (c *Cursor) Back(ctx context.Context, at, floor rba.RBA) error {
+	block := format.Floor(at)
+	if c.held(block) == nil && c.stride > format.BlockBytes && c.start-block <= windowBytesMax {
+		c.next = max(block+format.BlockBytes-min(rba.RBA(c.stride), block+format.BlockBytes), min(format.Ceil(floor), block))
+		c.stride = int(block + format.BlockBytes - c.next)
+		_ = c.load(ctx) // if that falls short, the read below tries again
+	} else if c.held(block) == nil {
+		c.stride = format.BlockBytes
+	}
+	c.next, c.RBA = block, at
+	if err := c.load(ctx); err != nil {
+		return err
+	}
+	skip := int(at-block) - format.BlockHeaderBytes
+	if skip < 0 || skip >= len(c.rest) {
+		return c.Malformed()
+	}
+	size, err := c.Parse(c.rest[skip:], c.block.Width)
+	c.rest = c.rest[skip+size:]
+	if c.skip = min(c.Length, len(c.rest)); err != nil || rba.RBA(c.Length-c.skip) > c.Limit-c.next {
+		return c.Malformed()
+	}
+	return nil
 }
 
 // PassDamage has Next go on after the damage that it, Borrow or Take reported. If that lies in the last block of a
@@ -183,7 +210,7 @@ func (c *Cursor) Take(ctx context.Context) ([]byte, error) {
 func (c *Cursor) expand(dst, stored []byte) ([]byte, error) {
 	data, err := compress.Decode(dst, stored, c.Codec, format.DataBytesMax)
 	if c.Source.Expansion.Add(len(stored), len(data), err != nil); err != nil {
-		return nil, c.malformed()
+		return nil, c.Malformed()
 	}
 	return data, nil
 }
@@ -203,8 +230,8 @@ func (c *Cursor) join(ctx context.Context, data []byte) ([]byte, error) {
 	for len(data) < c.Length {
 		left := c.Length - len(data)
 		c.stride = max(c.stride, min(left/format.PayloadBytes+1, windowBytesMax/format.BlockBytes)*format.BlockBytes)
-		if c.block.Used != format.BlockBytes {
-			return nil, c.malformed()
+		if c.block.Used != format.BlockBytes || c.next >= c.Limit {
+			return nil, c.Malformed()
 		}
 		if err := c.load(ctx); err != nil {
 			return nil, err
@@ -242,7 +269,8 @@ func (c *Cursor) held(at rba.RBA) format.Block {
 	return format.BlockAt(c.window, int(at-c.start))
 }
 
-func (c *Cursor) malformed() error {
+// Malformed returns the error for a current record that no writer would have made.
+func (c *Cursor) Malformed() error {
 	return &fault.DamageError{
 		File: c.Source.Path(c.block.RBA), Range: rba.Range{Start: c.block.RBA, End: c.next},
 		Cause: fmt.Sprintf("%v at RBA %v", format.ErrRecord, c.RBA), Lost: true,

@@ -1,0 +1,209 @@
+// Package recovery runs units of recovery on a log: it logs and applies their changes, rolls them back, takes
+// checkpoints, and after a crash brings the resources back.
+//
+// Locks are taken in this order: a unit's, a resource's, the manager's, the writer's.
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"example.com/reclog/checkpoint"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/ring"
+	"example.com/reclog/internal/scan"
+	"example.com/reclog/internal/unit"
+	"example.com/reclog/rba"
+)
+
+// A Resource is as package logmgr describes it.
+type Resource interface {
+	Saved() rba.LRSN
+	Apply(op []byte) error
+	Snapshot(asOf rba.LRSN) (save func() error)
+}
+
+type resource struct {
+	Resource
+	name string
+	rm   format.RM
+
+	mu    sync.Mutex // makes logging and applying a change one step
+	dirty bool
+
+	saved rba.LRSN // the checkpointer's own
+}
+
+// A Config is what a manager works with.
+type Config struct {
+	Writer    *ring.Writer
+	Source    *scan.Source
+	Events    event.Log
+	Resources map[string]Resource // each must be in the bootstrap data set
+	// Compress may replace an entry's data, until the function that it returns, if not nil, is called.
+	Compress func(ring.Entry) (ring.Entry, func())
+}
+
+// A Manager is the units and resources of one log.
+type Manager struct {
+	Config
+	Stats struct{ Commits, Backouts, Checkpoints, Shunts, ShuntBytes atomic.Uint64 }
+
+	byName      map[string]*resource
+	byRM        [256]*resource
+	checkpoints *checkpoint.Scheduler
+
+	mu       sync.Mutex
+	open     []*Unit // that have logged something, in no order
+	prepared map[string]*Unit
+}
+
+// New returns a manager, which does nothing until Restart.
+func New(cfg Config) *Manager {
+	m := &Manager{Config: cfg, byName: map[string]*resource{}, prepared: map[string]*Unit{}}
+	for name, r := range cfg.Resources {
+		rm, _ := m.state().RM(name)
+		m.byName[name] = &resource{Resource: r, name: name, rm: rm}
+		m.byRM[rm] = m.byName[name]
+	}
+	m.checkpoints = checkpoint.Start(m.checkpoint)
+	return m
+}
+
+func (m *Manager) state() *bsds.State { return m.Source.State() }
+
+func (m *Manager) resource(rm format.RM) (*resource, error) {
+	if r := m.byRM[rm]; r != nil {
+		return r, nil
+	}
+	name, known := fmt.Sprint(rm), m.state().Resources
+	if i := int(rm - format.FirstResource); i < len(known) {
+		name = known[i].Name
+	}
+	return nil, fmt.Errorf("%w: %q has work to recover; open the log with the program that has it", fault.ErrNeedsResource, name)
+}
+
+// apply is called with r locked. A resource that fails may be left in any state, so the log fails before a
+// checkpoint can save that.
+func (m *Manager) apply(r *resource, op []byte) (err error) {
+	r.dirty, err = true, errPanicked
+	defer func() {
+		if err != nil {
+			err = m.Writer.Fail(fmt.Errorf("resource %q: %w", r.name, err))
+		}
+	}()
+	return r.Apply(op)
+}
+
+var errPanicked = errors.New("its Apply panicked")
+
+// logAndApply appends e and applies op as one step. It does not wait for room in the ring.
+func (m *Manager) logAndApply(ctx context.Context, r *resource, e []ring.Entry, c ring.Claim, op []byte) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.Patience = ring.Impatient
+	if err := m.Writer.Append(ctx, e, c); err != nil {
+		return err
+	}
+	return m.apply(r, op)
+}
+
+func (m *Manager) enlist(u *Unit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.open = append(m.open, u)
+	u.place = len(m.open)
+}
+
+func (m *Manager) delist(u *Unit) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	last := len(m.open) - 1
+	m.open[u.place-1], m.open[last].place = m.open[last], u.place
+	m.open[last], u.place = nil, 0
+	if m.open = m.open[:last]; u.XID != "" {
+		delete(m.prepared, u.XID)
+	}
+}
+
+func (m *Manager) units() []*Unit {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.open)
+}
+
+// Open returns the state of each open unit, oldest first.
+func (m *Manager) Open() []unit.State {
+	var states []unit.State
+	for _, u := range m.units() {
+		u.mu.Lock()
+		if u.logged() {
+			states = append(states, u.State)
+		}
+		u.mu.Unlock()
+	}
+	slices.SortFunc(states, func(a, b unit.State) int { return cmp.Compare(a.URID, b.URID) })
+	return states
+}
+
+// InDoubt returns the names of the prepared units, sorted.
+func (m *Manager) InDoubt() (xids []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for xid, u := range m.prepared {
+		if u.inDoubt.Load() {
+			xids = append(xids, xid)
+		}
+	}
+	slices.Sort(xids)
+	return xids
+}
+
+// Offloaded reports the units that were open before the end of a data set that has been archived.
+func (m *Manager) Offloaded(r rba.Range) {
+	for _, u := range m.units() {
+		if urid := u.URID(); urid != 0 && urid < r.End {
+			message := event.LongerUnit
+			if u.offloads++; u.offloads == 1 {
+				message = event.LongUnit
+			}
+			m.Events.Say(message, slog.String("urid", urid.String()), slog.Int("offloads", u.offloads))
+		}
+	}
+}
+
+// Request asks for a checkpoint, and returns at once.
+func (m *Manager) Request(cause checkpoint.Cause) { m.checkpoints.Request(cause) }
+
+// Checkpoint takes a checkpoint, and waits for it.
+func (m *Manager) Checkpoint(ctx context.Context, cause checkpoint.Cause) error {
+	return m.checkpoints.Take(ctx, cause)
+}
+
+// Abandon stops the manager, and leaves the log as a crash would.
+func (m *Manager) Abandon() { m.checkpoints.Stop() }
+
+// Close, once the writer is closing, rolls back every unit that is not prepared, and takes a checkpoint. What would
+// have to wait for room in the log is left to restart.
+func (m *Manager) Close() error {
+	m.checkpoints.Stop()
+	var failures error
+	for _, u := range m.units() {
+		if err := u.Rollback(); !errors.Is(err, fault.ErrClosed) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	if err := m.checkpoint(context.Background(), checkpoint.Asked); !errors.Is(err, fault.ErrClosed) {
+		return cmp.Or(failures, err)
+	}
+	return failures
+}

@@ -1,0 +1,88 @@
+package logmgr
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/recovery"
+	"example.com/reclog/rba"
+)
+
+// A Resource is state that the log protects: it is changed only by operations, which units of recovery log.
+// The log never calls Apply or Snapshot of one resource concurrently, and none of its methods may call the log.
+// docs/units.md walks through one.
+type Resource interface {
+	// Saved returns the asOf of the snapshot that the resource loaded, or 0 if it started empty. Open calls it once.
+	Saved() rba.LRSN
+
+	// Apply performs an operation, for normal work, rollback and restart alike. Given the same state it must do the
+	// same thing. It must not keep op. The operation is in the log already, so an error fails the log: check
+	// whatever can be refused before calling [Unit.Change].
+	Apply(op []byte) error
+
+	// Snapshot captures the state as it is now, quickly, since changes wait. The log calls save, while changes go on,
+	// once it is itself durable that far. save must store that state and asOf, durably and atomically; if it fails,
+	// the last snapshot must stand. A log that has failed may never call it.
+	Snapshot(asOf rba.LRSN) (save func() error)
+}
+
+// A Progress says how far restart has got.
+type Progress struct {
+	Undoing bool // rolling back the units that were in flight; until then it is redoing
+	// Done and Total count bytes of log while redoing, and changes while undoing.
+	Done, Total int64
+}
+
+const (
+	defaultLogLoad = 500_000
+	logLoadMin     = 200
+	logLoadMax     = 16_000_000
+)
+
+func checkLogLoad(records int) error {
+	if records < logLoadMin || records > logLoadMax {
+		return badOption("LogLoad", records, "200 to 16000000")
+	}
+	return nil
+}
+
+func checkResources(resources map[string]Resource) error {
+	for name, r := range resources {
+		if r == nil || !isName(name, bsds.ResourceNameBytesMax) {
+			return fmt.Errorf("logmgr: option Resources has %.120q; want a resource, named by 1 to %d bytes of printable text", name, bsds.ResourceNameBytesMax)
+		}
+	}
+	return nil
+}
+
+// register gives each new resource its number.
+func register(s *bsds.State, resources map[string]Resource) error {
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		if _, known := s.RM(name); known {
+			continue
+		}
+		if len(s.Resources) == 0 {
+			s.Restart, s.Checkpoints = s.Durable, nil
+		}
+		if s.Resources = append(s.Resources, bsds.Resource{Name: name}); len(s.Resources) > bsds.ResourcesMax {
+			return fmt.Errorf("%w: a log can have had %d resources", ErrTooLarge, bsds.ResourcesMax)
+		}
+	}
+	return nil
+}
+
+func (o *Options) recoverable() map[string]recovery.Resource {
+	resources := map[string]recovery.Resource{}
+	for name, r := range o.Resources {
+		resources[name] = r
+	}
+	return resources
+}
+
+func (o *Options) report(undoing bool, done, total int64) {
+	if o.Progress != nil {
+		o.Progress(Progress{undoing, done, total})
+	}
+}

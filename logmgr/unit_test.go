@@ -1,0 +1,618 @@
+package logmgr_test
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/reclog/archive"
+	"example.com/reclog/compress"
+	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
+)
+
+// A sum is a resource whose operations add to it. Adding is not idempotent, so any change that is applied twice, or
+// not at all, shows.
+type sum struct {
+	mu      sync.Mutex
+	value   int64
+	applied int
+	saved   struct {
+		value int64
+		asOf  rba.LRSN
+	}
+	onApply, onSave func() error
+}
+
+func (s *sum) Saved() rba.LRSN { // a restart: only what was saved is left
+	s.value = s.saved.value
+	return s.saved.asOf
+}
+
+func (s *sum) Apply(op []byte) error {
+	if s.onApply != nil {
+		if err := s.onApply(); err != nil {
+			return err
+		}
+	}
+	n, _ := binary.Varint(op)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.value, s.applied = s.value+n, s.applied+1
+	return nil
+}
+
+func (s *sum) Snapshot(asOf rba.LRSN) func() error {
+	value := s.value
+	return func() error {
+		if s.onSave != nil {
+			if err := s.onSave(); err != nil {
+				return err
+			}
+		}
+		s.saved.value, s.saved.asOf = value, asOf
+		return nil
+	}
+}
+
+type unitRig struct {
+	*rig
+	a, b *sum
+}
+
+func newUnitRig(t *testing.T, configure ...func(*logmgr.Options)) unitRig {
+	t.Helper()
+	a, b := new(sum), new(sum)
+	return unitRig{newRig(t, append(configure, func(o *logmgr.Options) {
+		o.Resources = map[string]logmgr.Resource{"a": a, "b": b}
+	})...), a, b}
+}
+
+func ringOf(dataSets int, size int64) func(*logmgr.Options) {
+	return func(o *logmgr.Options) { o.DataSets, o.DataSetSize = dataSets, size }
+}
+
+func addOp(n int64, padding int) []byte {
+	return append(binary.AppendVarint(nil, n), make([]byte, padding)...)
+}
+
+func (r unitRig) add(u *logmgr.Unit, resource string, n int64, padding int) {
+	r.t.Helper()
+	require.NoError(r.t, u.Change(r.t.Context(), resource, addOp(n, padding), addOp(-n, 0)))
+}
+
+// commit adds n to b, in a unit of its own.
+func (r unitRig) commit(n int64, padding int) {
+	r.t.Helper()
+	u := r.Begin()
+	r.add(u, "b", n, padding)
+	require.NoError(r.t, u.Commit(r.t.Context()))
+}
+
+func (r unitRig) checkpoint(times int) {
+	r.t.Helper()
+	for range times {
+		require.NoError(r.t, r.Checkpoint(r.t.Context()))
+	}
+}
+
+func (r unitRig) crash() {
+	r.t.Helper()
+	r.disk.PowerCut()
+	r.open()
+}
+
+func (r unitRig) requireSums(a, b int64) {
+	r.t.Helper()
+	require.Equal(r.t, [2]int64{a, b}, [2]int64{r.a.value, r.b.value})
+}
+
+func (r unitRig) said(id string) int { return strings.Count(r.messages.String(), id) }
+
+func (r unitRig) types() (types []logmgr.RecordType) {
+	all, err := collect(r.inspect().All(r.t.Context(), 0))
+	require.NoError(r.t, err)
+	for _, rec := range all {
+		if rec.Type != logmgr.TypeCheckpoint {
+			types = append(types, rec.Type)
+		}
+	}
+	return types
+}
+
+func TestAUnitTakesEffectWhollyOrNotAtAll(t *testing.T) {
+	for _, mode := range []compress.Mode{compress.None, compress.RLE} {
+		r := newUnitRig(t, func(o *logmgr.Options) { o.Compression, o.RBABytes = mode, 6 })
+		committed, rolledBack, inFlight, prepared := r.Begin(), r.Begin(), r.Begin(), r.Begin()
+		for i, u := range []*logmgr.Unit{committed, rolledBack, inFlight, prepared} {
+			r.add(u, "a", 1<<i, 300)
+			r.checkpoint(i % 2)
+			r.add(u, "b", -1<<i, 5000)
+		}
+		require.NoError(t, rolledBack.Rollback())
+		require.NoError(t, prepared.Prepare(t.Context(), "xa-1"))
+		require.NoError(t, prepared.Rollback(), "a deferred rollback does nothing")
+		require.NoError(t, committed.Commit(t.Context()))
+		require.ErrorIs(t, committed.Change(t.Context(), "a", nil, nil), logmgr.ErrUnitEnded)
+		r.requireSums(13, -13)
+
+		r.crash()
+		r.requireSums(9, -9)
+		require.Contains(t, r.messages.String(), "in_commit=0 in_doubt=1 in_flight=1 in_backout=0")
+		require.Equal(t, []string{"xa-1"}, r.InDoubt())
+		var locked []string
+		require.NoError(t, r.WalkPrepared(t.Context(), "xa-1", func(resource string, _ []byte) error {
+			locked = append(locked, resource)
+			return nil
+		}))
+		require.Equal(t, []string{"b", "a"}, locked)
+		require.ErrorContains(t, r.Begin().Prepare(t.Context(), "xa-1"), "already in doubt")
+
+		require.NoError(t, r.RollbackPrepared(t.Context(), "xa-1"))
+		require.ErrorIs(t, r.CommitPrepared(t.Context(), "xa-1"), logmgr.ErrNotInDoubt)
+		r.crash()
+		r.requireSums(1, -1)
+		require.Empty(t, r.InDoubt())
+	}
+}
+
+func TestWhatAUnitWrites(t *testing.T) {
+	r := newUnitRig(t)
+	before := r.Stats()
+	require.NoError(t, errors.Join(r.Begin().Commit(t.Context()), r.Begin().Rollback()))
+	require.Equal(t, before.Appends, r.Stats().Appends)
+	r.commit(1, 0)
+	require.Equal(t, before.Writes+1, r.Stats().Writes)
+
+	u := r.Begin()
+	r.add(u, "a", 7, 0)
+	rec, err := r.Read(t.Context(), u.URID())
+	require.NoError(t, err)
+	op, undo, _ := rec.Ops()
+	require.Equal(t, [][]byte{addOp(7, 0), addOp(-7, 0)}, [][]byte{op, undo})
+	require.Equal(t, rec.RBA, rec.URID)
+	require.Equal(t, "a", r.Map().Resources[rec.RM-logmgr.RMFirstResource])
+	require.NoError(t, u.Rollback())
+	r.close()
+	require.Equal(t, []logmgr.RecordType{logmgr.TypeChange, logmgr.TypeCommit, logmgr.TypeChange, logmgr.TypeCompensation, logmgr.TypeBackedOut}, r.types())
+	r.open()
+	r.requireAcked() // none of it is a plain record
+}
+
+func TestSavepointsNestAndSurviveShunts(t *testing.T) {
+	for _, end := range []func(unitRig, *logmgr.Unit){
+		func(r unitRig, _ *logmgr.Unit) { r.commit(0, 0); r.crash() },
+		func(_ unitRig, u *logmgr.Unit) { require.NoError(t, u.Rollback()) },
+	} {
+		r := newUnitRig(t)
+		u := r.Begin()
+		r.add(u, "a", 1, 0)
+		outer := u.Savepoint()
+		r.add(u, "a", 2, 0)
+		inner := u.Savepoint()
+		r.add(u, "a", 4, 0)
+		r.checkpoint(3)
+		r.add(u, "a", 8, 0)
+		require.NoError(t, u.RollbackTo(inner))
+		r.requireSums(3, 0)
+		require.NoError(t, u.RollbackTo(outer))
+		r.add(u, "a", 16, 0)
+		r.add(u, "a", 32, 0)
+		require.ErrorContains(t, u.RollbackTo(inner), "rolled back past")
+		require.ErrorContains(t, r.Begin().RollbackTo(outer), "another unit's")
+		r.requireSums(49, 0)
+		end(r, u)
+		r.requireSums(0, 0)
+	}
+}
+
+func TestCheckpointsComeFromLoadSwitchRestartAndClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newUnitRig(t, func(o *logmgr.Options) { o.LogLoad = 200 })
+		taken := func() int {
+			synctest.Wait()
+			return r.said("CSQP019I")
+		}
+		require.Equal(t, 1, taken())
+		u := r.Begin()
+		for range 199 {
+			r.add(u, "a", 1, 0)
+		}
+		require.Equal(t, 1, taken())
+		require.NoError(t, u.Prepare(t.Context(), "doubtful"))
+		require.Equal(t, 2, taken())
+		r.commit(1, dataSet)
+		require.Equal(t, 3, taken())
+		r.close()
+		require.Equal(t, 4, taken())
+		require.Equal(t, 3, r.said("xid=doubtful"))
+		r.a.applied = 0
+		r.open()
+		require.Zero(t, r.a.applied)
+		require.Len(t, r.Map().Checkpoints, 5)
+		for _, id := range []string{"CSQR001I", "CSQR002I", "CSQR003I", "CSQR004I"} {
+			require.Equal(t, 2, r.said(id), id)
+		}
+	})
+}
+
+func TestCommitsGoOnDuringACheckpointAndSwitchesAskForOneMore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newUnitRig(t, ringOf(20, dataSet))
+		r.b.onSave = func() error { time.Sleep(time.Minute); return nil }
+		began := time.Now()
+		for range 10 {
+			r.commit(1, dataSet)
+			synctest.Wait()
+		}
+		require.Zero(t, time.Since(began))
+		time.Sleep(time.Hour)
+		require.EqualValues(t, 3, r.Stats().Checkpoints)
+		r.crash()
+		r.requireSums(0, 10)
+	})
+}
+
+func TestAUnitIsShuntedAtEveryThirdCheckpointWithOnlyItsUndo(t *testing.T) {
+	r := newUnitRig(t, ringOf(4, 1<<20))
+	inFlight, inDoubt := r.Begin(), r.Begin()
+	r.add(inFlight, "a", 1, 50000)
+	r.add(inDoubt, "b", 1, 50000)
+	require.NoError(t, inDoubt.Prepare(t.Context(), "x"))
+	for i := 1; i <= 9; i++ {
+		r.checkpoint(1)
+		require.Equal(t, i/3*2, r.said("CSQR026I"), "checkpoint %d", i)
+	}
+	require.Less(t, r.Stats().ShuntBytes, uint64(200))
+}
+
+func TestALongUnitOutlivesAHundredLapsWithArchivingOff(t *testing.T) {
+	for _, ending := range []string{"rollback", "crash", "prepared"} {
+		for _, dataSets := range []int{2, 3, 6} {
+			r := newUnitRig(t, ringOf(dataSets, dataSet))
+			u, ring, changes := r.Begin(), rba.RBA(dataSets*dataSet), int64(0)
+			for ; changes*16000 < 3*int64(ring); changes++ {
+				r.add(u, "a", 1, 16000)
+			}
+			if ending == "prepared" {
+				require.NoError(t, u.Prepare(t.Context(), "x"))
+			}
+			var commits int64
+			for goal := r.Bounds().End + 100*ring; r.Bounds().End < goal; commits++ {
+				r.commit(1, 16000)
+			}
+			if ending == "rollback" {
+				require.NoError(t, u.Rollback())
+			} else {
+				r.crash()
+			}
+			if ending == "prepared" {
+				require.NoError(t, r.CommitPrepared(t.Context(), "x"))
+				r.crash()
+			} else {
+				changes = 0
+			}
+			r.requireSums(changes, commits)
+		}
+	}
+}
+
+func TestAfterAShuntNothingReadsTheOriginals(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		r := newUnitRig(t, ringOf(3, 16<<20))
+		r.commit(0, 9<<20) // beyond the start of the epoch, which restart checks
+		u := r.Begin()
+		for range 5000 {
+			r.add(u, "a", 1, 200)
+		}
+		require.NoError(t, r.Force(t.Context(), r.Bounds().End-1))
+		originals := rba.Range{Start: u.URID(), End: r.Bounds().End}
+		r.checkpoint(3)
+		r.add(u, "a", 1, 0)
+		r.commit(0, 9<<20) // and out of the buffer
+
+		reads := r.countReads("/log/active.001", originals)
+		if restart {
+			r.crash()
+		} else {
+			require.NoError(t, u.Rollback())
+		}
+		r.requireSums(0, 0)
+		require.Zero(t, reads.Load())
+	}
+}
+
+func TestAUnitCanRollBackWhileItIsBeingShunted(t *testing.T) {
+	for round := range 60 {
+		r := newUnitRig(t, ringOf(4, 1<<20))
+		u := r.Begin()
+		var sp logmgr.Savepoint
+		for i := range 3000 {
+			if i == 1000 {
+				sp = u.Savepoint()
+			}
+			r.add(u, "a", int64(i), 0)
+		}
+		r.checkpoint(2)
+		var wg sync.WaitGroup
+		log := r.Log
+		wg.Go(func() { _ = log.Checkpoint(t.Context()) })
+		time.Sleep(time.Duration(round) * 10 * time.Microsecond)
+		require.NoError(t, u.RollbackTo(sp))
+		r.add(u, "a", 77, 0)
+		r.commit(0, 0)
+		if round%2 == 0 {
+			wg.Wait()
+		}
+		r.crash()
+		wg.Wait()
+		r.requireSums(0, 0)
+	}
+}
+
+// fillWithUnits has three units make changes with large undo operations until none has room.
+func (r unitRig) fillWithUnits() (units []*logmgr.Unit) {
+	for range 3 {
+		units = append(units, r.Begin())
+	}
+	for i := 0; ; i++ {
+		if err := units[i%3].Change(r.t.Context(), "a", addOp(1, 0), addOp(-1, 300)); err != nil {
+			require.ErrorIs(r.t, err, logmgr.ErrFull)
+			require.Greater(r.t, i, 20)
+			return units
+		}
+	}
+}
+
+func TestUnitsThatFillTheRingGetErrFullAndCanAlwaysEnd(t *testing.T) {
+	for _, dataSets := range []int{2, 3, 6} {
+		r := newUnitRig(t, ringOf(dataSets, dataSet))
+		for range 5 {
+			for _, u := range r.fillWithUnits() {
+				r.checkpoint(2)
+				require.NoError(t, u.Rollback())
+			}
+			r.commit(1, 20000)
+		}
+
+		r.fillWithUnits()
+		require.NoError(t, r.Force(t.Context(), r.Bounds().End-1))
+		r.disk.PowerCut()
+		for step := 1; step < 60; step++ {
+			r.abandon()
+			r.disk.PowerCutAt(step)
+			_ = r.tryOpen()
+			r.disk.PowerCut()
+		}
+		r.open()
+		r.commit(1, 20000)
+		r.requireSums(0, 6)
+	}
+}
+
+func TestAFullLogReopensEndlesslyAndResumesWhenReleased(t *testing.T) {
+	r := newUnitRig(t, failWhenFull)
+	u := r.Begin()
+	r.add(u, "a", 1, 0)
+	require.NoError(t, u.Prepare(t.Context(), "x"))
+	var err error
+	for err == nil {
+		_, err = r.Write(t.Context(), nil)
+	}
+	require.ErrorContains(t, err, "active log full")
+	for range 50 {
+		r.open()
+		r.checkpoint(1)
+	}
+	require.Positive(t, r.said("CSQR027I"))
+	r.releaseAll()
+	for range 100 {
+		r.commit(1, 5000)
+	}
+	require.NoError(t, r.RollbackPrepared(t.Context(), "x"))
+	r.requireSums(0, 100)
+}
+
+func TestAUnitMayOutgrowTheRingAndRollsBackFromArchives(t *testing.T) {
+	for _, restart := range []bool{false, true} {
+		r := newUnitRig(t, archiving(archive.Options{HistoryBytes: -1}))
+		u := r.Begin()
+		for range 200 {
+			require.NoError(t, u.Change(t.Context(), "a", addOp(1, 0), addOp(-1, 5000)))
+		}
+		require.NoError(t, u.Change(t.Context(), "a", addOp(1, 5*dataSet), addOp(-1, 5*dataSet)))
+		require.NoError(t, r.Offload(t.Context()))
+		require.Equal(t, 1, r.said("CSQJ160I"))
+		require.Contains(t, r.messages.String(), "offloads=9")
+		if restart {
+			r.crash()
+		} else {
+			require.NoError(t, u.Rollback())
+		}
+		r.requireSums(0, 0)
+		require.Positive(t, r.Stats().ArchiveReads)
+
+		r.checkpoint(1)
+		require.NoError(t, r.Offload(t.Context()))
+		require.LessOrEqual(t, len(r.Map().Archives), 1, "nothing holds the rest")
+	}
+}
+
+func TestDestroyedOriginalsGiveTheReasonCode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newUnitRig(t)
+		u := r.Begin()
+		r.add(u, "a", 1, 0)
+		r.checkpoint(1)
+		r.disk.PowerCut()
+		r.flip("/log", u.URID())
+		r.repair(logmgr.RepairOptions{AcceptLoss: true})
+		require.ErrorContains(t, r.tryOpen(), "00D1032A")
+	})
+}
+
+func TestADamagedCheckpointStopsRestartAndDeletesNothing(t *testing.T) {
+	r := newUnitRig(t, archiving(archive.Options{HistoryBytes: -1}))
+	u := r.Begin()
+	r.add(u, "a", 1, 6*dataSet)
+	require.NoError(t, errors.Join(u.Prepare(t.Context(), "x"), r.Offload(t.Context())))
+	r.close()
+	m, archives := r.inspect().Map(), r.archives("/log/archive")
+	at, set := m.Checkpoints[len(m.Checkpoints)-1].RBA, logmgr.DataSetStatus{}
+	for _, d := range m.DataSets {
+		if d.Range.Contains(at) {
+			set = d
+		}
+	}
+	flip := func() { require.NoError(t, r.disk.Flip("/log/"+set.Name, int64(at-set.Range.Start)+50)) }
+	flip()
+	require.ErrorIs(t, r.tryOpen(), logmgr.ErrCorrupt)
+	require.Equal(t, archives, r.archives("/log/archive"))
+	flip()
+	r.open()
+	require.Equal(t, []string{"x"}, r.InDoubt())
+}
+
+func TestInterruptedRestartsDoNotRepeatFinishedWork(t *testing.T) {
+	const changes = 100_000
+	for _, commit := range []bool{true, false} {
+		r := newUnitRig(t, ringOf(3, 64<<20))
+		u := r.Begin()
+		for range changes {
+			r.add(u, "a", 1, 0)
+		}
+		work, want := 2*changes, int64(0)
+		if commit {
+			work, want = changes, changes
+			require.NoError(t, u.Commit(t.Context()))
+		}
+		r.commit(0, 0)
+		r.disk.PowerCut()
+
+		r.a.applied = 0
+		for range 10 {
+			until := r.a.applied + work/10
+			r.a.onApply = func() error {
+				if r.a.applied == until {
+					r.disk.PowerCut()
+					return errors.New("interrupted")
+				}
+				return nil
+			}
+			require.Error(t, r.tryOpen())
+		}
+		var last logmgr.Progress
+		r.a.onApply, r.opts.Progress = nil, func(p logmgr.Progress) { last = p }
+		r.open()
+		r.requireSums(want, 0)
+		require.LessOrEqual(t, r.a.applied, work*3/2)
+		require.True(t, last.Undoing && last.Done == last.Total)
+	}
+}
+
+func TestCloseWakesWaitersRollsBackAndLeavesThePreparedInDoubt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newUnitRig(t)
+		inFlight, prepared := r.Begin(), r.Begin()
+		r.write(1, 10) // unreleased, so that a full ring is worth waiting for
+		r.add(prepared, "b", 1, 0)
+		require.NoError(t, prepared.Prepare(t.Context(), "x"))
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			var err error
+			for err == nil {
+				err = inFlight.Change(t.Context(), "a", addOp(1, 5000), addOp(-1, 0))
+			}
+			assert.ErrorIs(t, err, logmgr.ErrClosed)
+			assert.ErrorIs(t, inFlight.Commit(t.Context()), logmgr.ErrClosed)
+		})
+		time.Sleep(time.Minute)
+		r.close()
+		wg.Wait()
+		r.requireSums(0, 1)
+		r.open()
+		r.requireSums(0, 1)
+		require.Equal(t, []string{"x"}, r.InDoubt())
+	})
+}
+
+func TestOpenChecksTheResourcesAgainstTheLog(t *testing.T) {
+	r := newUnitRig(t)
+	r.commit(5, 0)
+	r.disk.PowerCut()
+	all := r.opts.Resources
+	r.opts.Resources = map[string]logmgr.Resource{"a": r.a}
+	err := r.tryOpen()
+	require.ErrorIs(t, err, logmgr.ErrNeedsResource)
+	require.ErrorContains(t, err, `"b"`)
+	r.repair(logmgr.RepairOptions{})
+	r.opts.Resources = all
+	r.open()
+	r.close()
+
+	r.opts.Resources = nil // nothing is left to recover
+	r.open()
+	r.write(1, 10)
+	r.releaseAll()
+	r.close()
+
+	r.opts.Resources, r.b.saved = all, r.a.saved // lost, but the log goes back far enough
+	r.open()
+	r.requireSums(0, 5)
+	for range 40 {
+		r.commit(1, 10000)
+	}
+	r.close()
+	r.b.saved = r.a.saved
+	require.ErrorContains(t, r.tryOpen(), `resource "b" has lost its state`)
+	r.b.saved.asOf = 1<<63 - 1
+	require.ErrorContains(t, r.tryOpen(), "belongs to another log")
+}
+
+func TestAFailedSaveIsRetriedAndAFailedApplyEndsTheLog(t *testing.T) {
+	r := newUnitRig(t)
+	r.commit(1, 0)
+	r.b.onSave = func() error { return errors.New("disk on fire") }
+	require.ErrorContains(t, r.Checkpoint(t.Context()), `save resource "b": disk on fire`)
+	r.b.onSave = nil
+	r.checkpoint(1)
+	require.EqualValues(t, 1, r.b.saved.value)
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	u := r.Begin()
+	require.ErrorIs(t, u.Change(cancelled, "b", addOp(9, 0), nil), context.Canceled)
+	require.ErrorContains(t, u.Change(t.Context(), "c", nil, nil), `no resource named "c"`)
+	r.b.onApply = func() error { r.b.value = 666; panic("bug") }
+	require.Panics(t, func() { _ = u.Change(t.Context(), "b", addOp(1, 0), addOp(-1, 0)) })
+	require.ErrorIs(t, r.Close(), logmgr.ErrFailed)
+	r.b.onApply = nil
+	r.open()
+	r.requireSums(0, 1)
+}
+
+func TestUnitsEndBeyondTheStopAndAResetKeepsTheResources(t *testing.T) {
+	r := newUnitRig(t, startingAt(6, 0xFFF8_0000_0000-4*block))
+	r.commit(5, 0)
+	u := r.Begin()
+	var err error
+	for err == nil {
+		err = u.Change(t.Context(), "a", addOp(1, 0), addOp(-1, 500))
+	}
+	require.ErrorIs(t, err, logmgr.ErrRangeEnd)
+	require.NoError(t, u.Rollback())
+	r.close()
+	require.NoError(t, logmgr.ResetRBA(t.Context(), "/log", logmgr.Options{FS: r.disk.FS()}))
+	r.open()
+	r.commit(1, 0)
+	r.crash()
+	r.requireSums(0, 6)
+}
