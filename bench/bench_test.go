@@ -159,3 +159,11 @@ func TestBatcherAcknowledgesOnlyWhatItWrote(t *testing.T) {
 	wg.Wait()
 	assert.Less(t, groups, len(written))
 }
+
+func TestUncompressedArchivesFailTheRun(t *testing.T) {
+	e, err := offloading(true)(t.Context(), testSite(t), cell{})
+	require.NoError(t, err)
+	_, err = e.turn(t.Context(), cell{Writers: 1, Bytes: kib}) // of random bytes
+	require.ErrorContains(t, err, "not compressed")
+	require.NoError(t, e.Close())
+}

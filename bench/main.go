@@ -19,6 +19,7 @@ var suites = []suite{
 	commitSuite, singleSuite, freshSuite, dualSuite, streamSuite, scanSuite, footprintSuite,
 	sustainedRandomSuite, sustainedTextSuite, offloadTextSuite, offloadRandomSuite, recallSuite,
 	rleEncodeSuite, rleDecodeSuite, rleCostSuite, catalogueSuite,
+	unitSuite, redoSuite, oldUnitSuite, checkpointSuite, hugeUnitSuite,
 }
 
 func main() {

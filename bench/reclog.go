@@ -42,6 +42,7 @@ func (c config) logOptions() logmgr.Options {
 type ring struct {
 	*logmgr.Log
 	site     site
+	opts     logmgr.Options
 	bytes    int64
 	released rba.RBA
 }
@@ -51,7 +52,16 @@ func (s site) openRing(opts logmgr.Options) (*ring, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &ring{log, s, int64(opts.DataSets) * opts.DataSetSize, log.Bounds().First}, nil
+	return &ring{log, s, opts, int64(opts.DataSets) * opts.DataSetSize, log.Bounds().First}, nil
+}
+
+// reopen opens the log again, once it has been closed.
+func (r *ring) reopen() error {
+	again, err := r.site.openRing(r.opts)
+	if err == nil {
+		r.Log = again.Log
+	}
+	return err
 }
 
 // openLappedRing returns a log in its steady state: all its space has been written once.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
@@ -20,7 +21,7 @@ func offloadSuite(kind string, text bool, judge func(verdict) verdict) suite {
 		title:      "archiving a data set, against compressing its payload in memory",
 		cells:      []cell{{1, 128, 0}, {1, 4 * kib, 0}},
 		takes:      lone,
-		contenders: []contender{{name: reclogName, open: openOffload}, {name: "zstd", open: openBareCodec}},
+		contenders: []contender{{name: reclogName, open: offloading(text)}, {name: "zstd", open: openBareCodec}},
 		text:       text,
 		judge:      eachAgainstPeer(judge),
 	}
@@ -32,18 +33,30 @@ func (s site) offloadPayload(c cell) (payload []byte, records int) {
 	return s.noise[:records*c.Bytes], records
 }
 
-func openOffload(ctx context.Context, s site, _ cell) (engine, error) {
-	r, err := s.openLappedRing(ctx, s.defaultOptions())
-	if err != nil {
-		return nil, err
+func offloading(compressible bool) func(context.Context, site, cell) (engine, error) {
+	return func(ctx context.Context, s site, _ cell) (engine, error) {
+		r, err := s.openLappedRing(ctx, s.defaultOptions())
+		if err != nil {
+			return nil, err
+		}
+		return newEngine(r, func(ctx context.Context, c cell) (sample, error) {
+			payload, _ := s.offloadPayload(c)
+			got, err := r.archive(ctx, payload, c.Bytes)
+			if err == nil && compressible {
+				err = r.checkCompressed()
+			}
+			return got, errors.Join(err, r.trim(ctx))
+		}), r.closeOn(r.Offload(ctx))
 	}
-	return newEngine(r, r.offload), r.closeOn(r.Offload(ctx))
 }
 
-func (r *ring) offload(ctx context.Context, c cell) (sample, error) {
-	payload, records := r.site.offloadPayload(c)
-	before := r.Stats().Archives
-	for data := range slices.Chunk(payload, c.Bytes) {
+// archive makes one archive of the payload, and times its offload. A log that has been growing quickly does not
+// compress, so this starts from one just opened, which has not grown at all.
+func (r *ring) archive(ctx context.Context, payload []byte, size int) (sample, error) {
+	if err := errors.Join(r.Close(), r.reopen()); err != nil {
+		return sample{}, err
+	}
+	for data := range slices.Chunk(payload, size) {
 		if _, err := r.Append(ctx, data); err != nil {
 			return sample{}, err
 		}
@@ -51,11 +64,20 @@ func (r *ring) offload(ctx context.Context, c cell) (sample, error) {
 	if err := r.Checkpoint(ctx); err != nil {
 		return sample{}, err
 	}
-	got, err := measureBulk(records, func() error { return r.Offload(ctx) })
-	if err == nil && r.Stats().Archives != before+1 {
+	got, err := measureBulk(len(payload)/size, func() error { return r.Offload(ctx) })
+	if err == nil && r.Stats().Archives != 1 {
 		err = errors.New("the records did not make exactly one archive")
 	}
-	return got, errors.Join(err, r.trim(ctx))
+	return got, err
+}
+
+// checkCompressed fails unless the archives made since the log was opened are at most half as large as their blocks.
+func (r *ring) checkCompressed() error {
+	stats := r.Stats()
+	if blocks := stats.BlocksOffloaded * blockBytes; stats.ArchiveBytes > blocks/2 {
+		return fmt.Errorf("%d bytes of log made %d of archive: its frames were stored, and not compressed", blocks, stats.ArchiveBytes)
+	}
+	return nil
 }
 
 // openBareCodec compresses on one core, at the level and in the frames that archives have.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 )
 
@@ -29,10 +28,11 @@ func openRecall(ctx context.Context, s site, c cell) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Offloading as it goes keeps the backlog too small for the log to store frames uncompressed.
 	wanted, each := s.bulkRecords(c), max(1, s.dataSetBytes*7/8/(c.Bytes+recordHeaderBytes))
 	for n := 0; n < wanted+(opts.DataSets+1)*each && err == nil; n += each {
-		err = errors.Join(r.fill(ctx, each, c.Bytes), r.Offload(ctx))
+		if _, err = r.archive(ctx, s.noise[:each*c.Bytes], c.Bytes); err == nil {
+			err = r.checkCompressed()
+		}
 	}
 	return s.scanning(r, func(ctx context.Context) (bytes int, _ error) {
 		for rec, err := range r.Scan(ctx, 0) {
