@@ -12,7 +12,7 @@ import (
 	"example.com/reclog/logmgr"
 )
 
-// Map prints a log's settings, copies, bounds and holds, and a row for each data set and archive.
+// Map prints a log's settings, copies, bounds, holds, resources and checkpoints, and a row for each data set and archive.
 func Map(w io.Writer, format Format, m logmgr.Map) error {
 	if format == JSON {
 		return object(&printer{w: w}, "map", m)
@@ -20,6 +20,7 @@ func Map(w io.Writer, format Format, m logmgr.Map) error {
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	writeSummary(table, m)
+	writeRecovery(table, m)
 	fmt.Fprintln(table)
 	writeDataSets(table, m.DataSets)
 	writeArchives(table, m.Archives)
@@ -53,6 +54,17 @@ func writeSummary(w io.Writer, m logmgr.Map) {
 	fmt.Fprintf(w, "end\t%s\n", m.Bounds.End)
 	for _, hold := range m.Holds {
 		fmt.Fprintf(w, "hold\t%s %q\n", hold.RBA, hold.Name)
+	}
+}
+
+func writeRecovery(w io.Writer, m logmgr.Map) {
+	fmt.Fprintf(w, "mark\t%s, held by %s\n", m.Mark, Printable(m.HeldBy))
+	for _, name := range m.Resources {
+		fmt.Fprintf(w, "resource\t%s\n", word(name))
+	}
+	fmt.Fprintf(w, "log load\t%d records\n", m.LogLoad)
+	for _, k := range m.Checkpoints {
+		fmt.Fprintf(w, "checkpoint\t%s %s\n", k.RBA, timeOrDash(k.Time))
 	}
 }
 

@@ -28,7 +28,7 @@ const flushBytes = 64 << 10
 // Records prints a line for each record still on disk, starting at from; 0 is the oldest. It prints damage
 // where it meets it and goes on, and then returns an error that wraps the first [logmgr.DamageError].
 func Records(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, from rba.RBA) error {
-	p := printer{w: w, format: format}
+	p := printer{w: w, format: format, managers: managerNames(format, log.Map().Resources)}
 	for rec, err := range log.All(ctx, from) {
 		if err == nil {
 			err = p.record(&rec)
@@ -70,15 +70,17 @@ type printer struct {
 	buf    []byte
 	clock  clock
 
+	managers [256]string
+
 	damaged     int
 	firstDamage *logmgr.DamageError
 }
 
 func (p *printer) record(rec *logmgr.Record) error {
 	if p.format == JSON {
-		p.buf = appendRecordJSON(p.buf, rec, &p.clock)
+		p.buf = p.appendJSON(p.buf, rec)
 	} else {
-		p.buf = appendRecordText(p.buf, rec, &p.clock)
+		p.buf = p.appendText(p.buf, rec)
 	}
 	if len(p.buf) < flushBytes {
 		return nil

@@ -63,7 +63,7 @@ For shell completion, see "logprint completion --help".`,
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
-	cmd.Flags().BoolVar(&showMap, "map", false, "print the settings, bounds, holds, data sets and archives, in place of the records")
+	cmd.Flags().BoolVar(&showMap, "map", false, "print the settings, bounds, holds, resources, checkpoints, data sets and archives, in place of the records")
 	cmd.Flags().BoolVar(&verify, "verify", false, "check every copy of every block, in place of printing the records")
 	return cmd
 }
