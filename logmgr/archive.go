@@ -76,11 +76,14 @@ func (l *Log) Offload(ctx context.Context) error {
 	if l.state().Archiving.Off {
 		return errors.New("logmgr: archiving is off, so there is nowhere to offload to")
 	}
-	if _, err := l.writer.Truncate(ctx); err != nil {
-		return err
-	}
-	if err := l.offloader.Flush(ctx); err != nil {
-		return l.explain(err)
+	for ended := false; !ended; {
+		_, err := l.writer.Truncate(ctx)
+		if ended = err == nil; !ended && !errors.Is(err, ErrFull) {
+			return err
+		}
+		if err := l.offloader.Flush(ctx); err != nil {
+			return l.explain(err)
+		}
 	}
 	return nil
 }

@@ -39,8 +39,8 @@ func (u *Unit) Change(ctx context.Context, resource string, op, undo []byte) err
 func (u *Unit) Commit(ctx context.Context) error { return u.unit.Commit(ctx) }
 
 // Rollback undoes the unit's changes, latest first, and ends it. It does nothing if the unit has ended or is
-// prepared, so it may be deferred. It works on a full log. If it fails, it may be called again; restart finishes it
-// in any case.
+// prepared, so it may be deferred. It works on a full log, though a unit that archiving has let outgrow an eighth
+// of the ring goes only as fast as offload. If it fails, it may be called again; restart finishes it in any case.
 func (u *Unit) Rollback() error { return u.unit.Rollback() }
 
 // Prepare makes the unit durable without ending it, under a name of up to 256 bytes that no other unit in doubt has.
@@ -50,7 +50,7 @@ func (u *Unit) Prepare(ctx context.Context, xid string) error { return u.unit.Pr
 // A Savepoint is a place in a unit to which it can be rolled back.
 type Savepoint struct{ place *recovery.Savepoint }
 
-// Savepoint marks the unit as it is now. It writes nothing.
+// Savepoint marks the unit as it is now. It writes nothing, but the next change reserves a block of the log for it.
 func (u *Unit) Savepoint() Savepoint { return Savepoint{u.unit.Savepoint()} }
 
 // RollbackTo undoes the changes since a savepoint, which stays usable; later ones do not. If it fails, the unit can
@@ -71,7 +71,7 @@ func (l *Log) RollbackPrepared(ctx context.Context, xid string) error {
 }
 
 // WalkPrepared calls visit with each undo operation of the unit that is in doubt under xid, latest first, so that
-// a resource can take the unit's locks again after Open. visit must not keep op, or end the unit.
+// a resource can take the unit's locks again after Open. visit must not keep op, or call the log.
 func (l *Log) WalkPrepared(ctx context.Context, xid string, visit func(resource string, op []byte) error) error {
 	return l.units.Undos(ctx, xid, visit)
 }

@@ -239,7 +239,7 @@ func (o *Offloader) truncateIfDue(ctx context.Context, s *bsds.State) error {
 	// It must wait for any append under way, and one that is larger than the ring may be waiting for us.
 	brief, cancel := context.WithTimeout(ctx, retryDelayMin)
 	defer cancel()
-	if _, err = o.log.Truncate(brief); errors.Is(err, context.DeadlineExceeded) {
+	if _, err = o.log.Truncate(brief); errors.Is(err, context.DeadlineExceeded) || errors.Is(err, fault.ErrFull) {
 		o.Wake()
 		return nil
 	}

@@ -19,10 +19,10 @@ import (
 )
 
 // baseReserve is what a log with resources keeps whatever its units: the padding of two forces that are under way
-// when new work stops, and a checkpoint's own record and forces.
+// when new work stops, and the record and forces of a checkpoint and its shunts.
 func (m *Manager) baseReserve() ring.Reserve {
 	names := len(m.state().Resources) * (bsds.ResourceNameBytesMax + 1)
-	return ring.Reserve{Ending: 2 * format.BlockBytes, Relief: 3*format.BlockBytes + unit.Spread(names+64)}
+	return ring.Reserve{Ending: 2 * format.BlockBytes, Relief: 4*format.BlockBytes + unit.Spread(names+64)}
 }
 
 // checkpoint takes one checkpoint:
@@ -41,6 +41,18 @@ func (m *Manager) checkpoint(ctx context.Context, cause checkpoint.Cause) error 
 	return err
 }
 
+// A lull is what checkpoints have done since any other record was logged. Their own records fill data sets and move
+// the mark, which would otherwise ask for more of them for ever.
+type lull struct {
+	work         uint64
+	checkpointed bool
+	shunts       int
+}
+
+// lullShuntsMax lets units be shunted past a hold, past the end once that has gone, and out of a data set that
+// their copies straddle.
+const lullShuntsMax = 3
+
 func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) error {
 	if err := m.Writer.AwaitResume(ctx); err != nil {
 		return err
@@ -51,15 +63,26 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 			return err
 		}
 	}
-	s, next := m.state(), m.Writer.Position().Next
-	crowded := cause&checkpoint.Crowded != 0 && s.Frees(next)
-	if cause == checkpoint.Crowded && !crowded {
+	s, p := m.state(), m.Writer.Position()
+	if p.Work != m.lull.work {
+		m.lull = lull{work: p.Work}
+	}
+	if m.lull.checkpointed && len(m.byName) > 0 {
+		cause &^= checkpoint.Switched
+	}
+	crowded := cause&checkpoint.Crowded != 0 && s.Frees(p.Next)
+	if cause == 0 || cause == checkpoint.Crowded && !crowded {
 		return nil
 	}
 	m.Writer.ExpectLoad(s.LogLoad)
-	shunted, err := m.shuntAll(ctx, crowded)
-	if err != nil {
-		return err
+	var shunted bool
+	var err error
+	if cause&checkpoint.Asked != 0 || m.lull.shunts < lullShuntsMax {
+		if shunted, err = m.shuntAll(ctx, crowded); err != nil {
+			return err
+		} else if shunted {
+			m.lull.shunts++
+		}
 	}
 
 	record := checkpoint.Record{From: m.Writer.Position().Next}
@@ -90,6 +113,7 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 		return err
 	}
 
+	m.lull.checkpointed = true
 	m.Stats.Checkpoints.Add(1)
 	m.Events.Say(event.Checkpointed, slog.String("rba", record.From.String()), slog.Int("open_units", len(record.Units)))
 	for _, u := range record.Units {

@@ -58,9 +58,11 @@ type Manager struct {
 	Config
 	Stats struct{ Commits, Backouts, Checkpoints, Shunts, ShuntBytes atomic.Uint64 }
 
-	byName      map[string]*resource
-	byRM        [256]*resource
-	checkpoints *checkpoint.Scheduler
+	byName        map[string]*resource
+	byRM          [256]*resource
+	checkpoints   *checkpoint.Scheduler
+	lull          lull
+	shuntFailures event.Repeat
 
 	mu       sync.Mutex
 	open     []*Unit // that have logged something, in no order

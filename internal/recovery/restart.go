@@ -198,6 +198,7 @@ func (r *restart) follow(c *scan.Cursor, step *unit.Step, data []byte) (wellForm
 	case c.RBA <= u.Last:
 	case c.Type == format.Change:
 		u.Changed(c.RBA, step)
+		u.Touch(c.RM)
 	case c.Type == format.Compensation:
 		u.Compensated(c.RBA, step)
 	case c.Type == format.Prepare:
@@ -218,7 +219,7 @@ func (r *restart) follow(c *scan.Cursor, step *unit.Step, data []byte) (wellForm
 // adopt opens the units that the log left open, and returns those to roll back, latest first.
 func (r *restart) adopt() (doomed []*Unit, _ error) {
 	var count [unit.InBackout + 1]int
-	reserve := r.baseReserve()
+	var reserve ring.Reserve
 	for _, urid := range slices.Backward(slices.Sorted(maps.Keys(r.units))) {
 		u := &Unit{m: r.Manager, State: *r.units[urid]}
 		u.urid.Store(uint64(urid))
@@ -232,12 +233,13 @@ func (r *restart) adopt() (doomed []*Unit, _ error) {
 		reserve = reserve.Add(unitReserve).Add(stackReserve(u.Cost))
 	}
 	if len(r.byName) > 0 {
-		r.Writer.Adjust(reserve)
+		r.Writer.Keep(r.baseReserve(), reserve)
 	}
 	r.Events.Say(event.RestartUnits, slog.Int("in_commit", 0), slog.Int("in_doubt", count[unit.InDoubt]),
 		slog.Int("in_flight", count[unit.InFlight]), slog.Int("in_backout", count[unit.InBackout]), slog.Int64("changes_redone", r.redone))
-	for i := 0; len(r.units) > 0 && i < len(r.state().Resources); i++ {
-		if _, err := r.resource(format.FirstResource + format.RM(i)); err != nil {
+	for i := range r.state().Resources {
+		rm := format.FirstResource + format.RM(i)
+		if _, err := r.resource(rm); err != nil && slices.ContainsFunc(r.open, func(u *Unit) bool { return u.Touches(rm) }) {
 			return nil, err
 		}
 	}
@@ -258,7 +260,7 @@ func (r *restart) undo(ctx context.Context, doomed []*Unit) error {
 	}
 	progress := r.newProgress(true, total)
 	for _, u := range doomed {
-		err := u.backOut(ring.OffloadsOnly, func() error {
+		err := u.backOut(func() error {
 			done++
 			// Saving forces the log, and the padding must not come out of what the rest needs.
 			spare := ring.Claim{Reserve: ring.Reserve{Ending: format.BlockBytes}, Right: ring.ToRelieve, Patience: ring.Impatient}

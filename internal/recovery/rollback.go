@@ -15,14 +15,24 @@ import (
 )
 
 // A Savepoint is a depth of a unit's stack.
-type Savepoint struct{ place, depth int }
+type Savepoint struct {
+	place, depth int
+	padding      int64 // reserved, by the change after it, for the force that may follow a rollback to it
+}
+
+func paddingOf(savepoints []*Savepoint) (r ring.Reserve) {
+	for _, sp := range savepoints {
+		r.Ending += sp.padding
+	}
+	return r
+}
 
 // Savepoint marks the unit as it is now.
 func (u *Unit) Savepoint() *Savepoint {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if n := len(u.savepoints); n == 0 || u.savepoints[n-1].depth != u.Depth {
-		u.savepoints = append(u.savepoints, &Savepoint{n, u.Depth})
+		u.savepoints = append(u.savepoints, &Savepoint{place: n, depth: u.Depth})
 	}
 	return u.savepoints[len(u.savepoints)-1]
 }
@@ -37,12 +47,13 @@ func (u *Unit) RollbackTo(sp *Savepoint) error {
 	if sp == nil || sp.place >= len(u.savepoints) || u.savepoints[sp.place] != sp {
 		return errors.New("logmgr: the savepoint is another unit's, or the unit has been rolled back past it")
 	}
-	u.savepoints = u.savepoints[:sp.place+1]
-	err := u.undoTo(sp.depth, ring.Patient, nil)
-	if err != nil { // half of it must not be committed
-		u.Status = unit.InBackout
+	if err := u.unwind(sp.depth, func() error { return u.undoTo(sp.depth, nil) }); err != nil {
+		u.Status = unit.InBackout // half of it must not be committed
+		return err
 	}
-	return err
+	u.m.Writer.Adjust(paddingOf(u.savepoints[sp.place:]).Negated())
+	u.savepoints, sp.padding = u.savepoints[:sp.place+1], 0
+	return nil
 }
 
 // Rollback undoes the unit and ends it, unless it is prepared or has ended.
@@ -52,20 +63,36 @@ func (u *Unit) Rollback() error {
 	if u.ended || u.Status == unit.InDoubt {
 		return nil
 	}
-	return u.backOut(ring.Patient, nil)
+	return u.rollback()
+}
+
+func (u *Unit) rollback() error {
+	u.Status = unit.InBackout
+	return u.unwind(0, func() error { return u.backOut(nil) })
+}
+
+// unwind runs a rollback down to a depth, beside other work.
+func (u *Unit) unwind(depth int, rollback func() error) error {
+	ctx := context.Background()
+	return u.insist(ctx, func() error {
+		if err := u.m.makeReadable(ctx, &u.State, depth); err != nil {
+			return err
+		}
+		return u.m.Writer.Unpadded(rollback)
+	})
 }
 
 // backOut forces only the end of a prepared unit. Restart would roll any other back again.
-func (u *Unit) backOut(patience ring.Patience, each func() error) error {
+func (u *Unit) backOut(each func() error) error {
 	u.Status = unit.InBackout
-	if err := u.undoTo(0, patience, each); err != nil {
+	if err := u.undoTo(0, each); err != nil {
 		return err
 	}
 	return u.end(context.Background(), format.BackedOut, u.XID != "")
 }
 
 // undoTo compensates the changes above a depth, calling each, if not nil, after each.
-func (u *Unit) undoTo(depth int, patience ring.Patience, each func() error) error {
+func (u *Unit) undoTo(depth int, each func() error) error {
 	ctx := context.Background()
 	return u.m.walk(ctx, u.State, depth, func(op shunt.Op, below rba.RBA) error {
 		r, err := u.m.resource(op.RM)
@@ -77,14 +104,14 @@ func (u *Unit) undoTo(depth int, patience ring.Patience, each func() error) erro
 		if done != nil {
 			defer done()
 		}
-		c := ring.Claim{Reserve: stackReserve(-unit.OpCost(op.Bytes)), Right: ring.ToEnd, Patience: patience}
+		c := ring.Claim{Reserve: stackReserve(-unit.OpCost(op.Bytes)), Right: ring.ToEnd, Patience: ring.OffloadsOnly}
 		for {
 			if err = u.m.logAndApply(ctx, r, e[:], c, op.Bytes); e[0].RBA != 0 {
 				break
 			} else if !errors.Is(err, fault.ErrFull) {
 				return err
 			} else if err := u.m.Writer.AwaitRoom(ctx, e[:], c); err != nil {
-				return err
+				return u.noteRefusal(&e[0], err)
 			}
 		}
 		u.Compensated(e[0].RBA, &step)
@@ -95,13 +122,17 @@ func (u *Unit) undoTo(depth int, patience ring.Patience, each func() error) erro
 	})
 }
 
-// walk visits a unit's undo operations from the top of its stack down to a depth, with the change under each.
-func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(op shunt.Op, below rba.RBA) error) error {
+// makeReadable forces what a walk down to a depth would read.
+func (m *Manager) makeReadable(ctx context.Context, s *unit.State, depth int) error {
 	if s.Depth <= depth {
 		return nil
 	}
-	// Only what is durable can be read.
-	if err := m.Writer.Force(ctx, max(s.Top+1, s.Shunt.Records.End)); err != nil {
+	return m.Writer.Force(ctx, max(s.Top+1, s.Shunt.Records.End))
+}
+
+// walk visits a unit's undo operations from the top of its stack down to a depth, with the change under each.
+func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(op shunt.Op, below rba.RBA) error) error {
+	if err := m.makeReadable(ctx, &s, depth); err != nil || s.Depth <= depth {
 		return err
 	}
 	var c scan.Cursor

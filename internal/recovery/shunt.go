@@ -62,7 +62,7 @@ func (m *Manager) shuntAll(ctx context.Context, crowded bool) (shunted bool, _ e
 			m.Events.Say(event.Shunted, urid, slog.String("rba", stacks[i].at.String()))
 		case ctx.Err() != nil || errors.Is(failure, fault.ErrFailed):
 			return false, failure
-		case !errors.Is(failure, fault.ErrUnitEnded):
+		case !errors.Is(failure, fault.ErrUnitEnded) && (!crowded || m.shuntFailures.Due()):
 			m.Events.Say(event.ShuntFailed, urid, event.Cause(failure))
 		}
 	}

@@ -35,13 +35,14 @@ type Unit struct {
 	place    int // in the manager's list, from 1; under its lock
 	offloads int // the offloader's own
 
-	// mu is held for each call, a whole rollback included, but not while new work waits for room in the log:
-	// the checkpoint that would make room must see the unit.
+	// mu is held for each call, a whole rollback included, but while waiting for room in the log only if an offload
+	// is making some: the checkpoint that would make room must see the unit.
 	mu sync.Mutex
 	unit.State
 	ended      bool
 	lowest     int // the least depth since a shunt began
 	savepoints []*Savepoint
+	refused    []ring.Entry
 	head       [unit.HeadBytesMax]byte
 }
 
@@ -115,12 +116,20 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 		defer done()
 	}
 	var c ring.Claim
+	var sp *Savepoint
 	if len(undo) > 0 {
 		c.Reserve = stackReserve(unit.OpCost(undo))
+		if n := len(u.savepoints); n > 0 && u.savepoints[n-1].padding == 0 {
+			sp, c.Ending = u.savepoints[n-1], c.Ending+format.BlockBytes
+		}
 	}
 	err := u.advance(ctx, e[:], c, func(c ring.Claim) error { return u.m.logAndApply(ctx, r, e[:], c, op) })
 	if e[0].RBA != 0 {
 		u.Changed(e[0].RBA, &step)
+		u.Touch(r.rm)
+		if sp != nil {
+			sp.padding = format.BlockBytes
+		}
 	}
 	return err
 }
@@ -179,7 +188,38 @@ func (u *Unit) Commit(ctx context.Context) error {
 	if err := u.checkInFlight(); err != nil {
 		return err
 	}
-	return u.end(ctx, format.Commit, true)
+	return u.commit(ctx)
+}
+
+func (u *Unit) commit(ctx context.Context) error {
+	return u.insist(ctx, func() error { return u.end(ctx, format.Commit, true) })
+}
+
+// insist repeats a step towards the unit's end for as long as offload, which is failing, leaves no room for it.
+// It waits with the unit unlocked, since the checkpoint that would cure a full disk must see it.
+func (u *Unit) insist(ctx context.Context, step func() error) error {
+	for status := u.Status; ; {
+		err := step()
+		if !errors.Is(err, fault.ErrFull) {
+			return err
+		}
+		u.mu.Unlock()
+		err = u.m.Writer.AwaitRoom(ctx, u.refused, ring.Claim{Right: ring.ToEnd})
+		u.mu.Lock()
+		if err != nil {
+			return err
+		} else if u.ended || u.Status != status {
+			return cmp.Or(u.m.Writer.Position().Err, fault.ErrUnitEnded)
+		}
+	}
+}
+
+// noteRefusal keeps the size of a record that found no room, for insist.
+func (u *Unit) noteRefusal(e *ring.Entry, err error) error {
+	if errors.Is(err, fault.ErrFull) {
+		u.refused = []ring.Entry{{Header: e.Header}}
+	}
+	return err
 }
 
 // end writes the unit's last record, if it has any other.
@@ -189,7 +229,7 @@ func (u *Unit) end(ctx context.Context, t format.Type, force bool) (err error) {
 		return nil
 	}
 	e := [...]ring.Entry{u.entry(t, format.Recovery)}
-	c := ring.Claim{Reserve: unitReserve.Add(stackReserve(u.Cost)).Negated(), Right: ring.ToEnd}
+	c := ring.Claim{Reserve: unitReserve.Add(stackReserve(u.Cost)).Add(paddingOf(u.savepoints)).Negated(), Right: ring.ToEnd, Patience: ring.OffloadsOnly}
 	if force {
 		err = u.m.Writer.Write(ctx, e[:], c)
 	} else {
@@ -205,7 +245,7 @@ func (u *Unit) end(ctx context.Context, t format.Type, force bool) (err error) {
 			u.m.Stats.Backouts.Add(1)
 		}
 	}
-	return err
+	return u.noteRefusal(&e[0], err)
 }
 
 // Resolve ends the unit that is in doubt under xid, durably.
@@ -216,11 +256,11 @@ func (m *Manager) Resolve(ctx context.Context, xid string, commit bool) error {
 	return m.withPrepared(xid, func(u *Unit) error {
 		// Once the unit is gone, a retry is told that it is done. So it must be, whatever becomes of ctx.
 		if !commit {
-			return u.backOut(ring.Patient, nil)
+			return u.rollback()
 		} else if u.Status == unit.InBackout {
 			return fmt.Errorf("%w: %q is being rolled back", fault.ErrNotInDoubt, xid)
 		}
-		return u.end(context.WithoutCancel(ctx), format.Commit, true)
+		return u.commit(context.WithoutCancel(ctx))
 	})
 }
 

@@ -136,6 +136,7 @@ func (w *Writer) count(e *Entry) {
 		w.plainEnd = e.RBA + 1
 	}
 	if e.Type < format.Shunt {
+		w.work++
 		if w.untilLoaded--; w.untilLoaded == 0 {
 			w.loaded = true
 			signal(w.keep)

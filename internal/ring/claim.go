@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
 )
 
@@ -72,6 +73,39 @@ func (w *Writer) kept(s *bsds.State, c *Claim) rba.RBA {
 func (w *Writer) roomFor(end rba.RBA, c *Claim) bool {
 	s := w.state
 	return end+w.kept(s, c) <= w.limit && (c.Right != Ordinary || end <= s.Width.Stop())
+}
+
+// Keep sets the reserve that the log starts with: a base that lasts, and that of the units which restart found.
+func (w *Writer) Keep(base, units Reserve) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.base, w.reserve = base, base.Add(units)
+}
+
+// Unpadded runs a rollback, which must not force the log. A force between two of its records would pad a block that
+// nobody has reserved, so while room is short forces wait for it.
+func (w *Writer) Unpadded(rollback func() error) error {
+	count := func(n int) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.rollbacks += n
+		w.announce()
+	}
+	count(1)
+	defer count(-1)
+	return rollback()
+}
+
+func (w *Writer) mayPad() bool {
+	return w.rollbacks == 0 || w.roomFor(format.Ceil(w.next), &Claim{Right: ToTidy})
+}
+
+// awaitPadding waits until the log can afford a force up to this RBA, or needs none.
+func (w *Writer) awaitPadding(ctx context.Context, before rba.RBA) (err error) {
+	for err == nil && before > w.forced() && !w.mayPad() {
+		err = w.await(ctx)
+	}
+	return err
 }
 
 // Adjust changes the reserve without asking whether there is room.

@@ -22,6 +22,9 @@ func (w *Writer) Force(ctx context.Context, before rba.RBA) error {
 	if err == nil && before > w.next {
 		err = fmt.Errorf("%w: the log ends at RBA %v", fault.ErrNoRecord, w.next)
 	}
+	if err == nil {
+		err = w.awaitPadding(ctx, before)
+	}
 	if err != nil {
 		w.mu.Unlock()
 		return err

@@ -12,7 +12,8 @@ import (
 )
 
 // Truncate forces the log, ends its data set there, and returns that RBA. Appends wait meanwhile, since the ring is
-// about to lose room that they might have counted on.
+// about to lose room that they might have counted on. It returns ErrFull if the reserve needs that room until the
+// backlog is offloaded.
 func (w *Writer) Truncate(ctx context.Context) (end rba.RBA, err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -21,6 +22,10 @@ func (w *Writer) Truncate(ctx context.Context) (end rba.RBA, err error) {
 			return err
 		}
 		end = w.durable
+		d, ok := w.state.Find(end)
+		if ok && d.Range.Start < end && len(w.state.Backlog(end)) > 0 && !w.roomFor(d.Range.End, &Claim{Right: ToTidy}) {
+			return fault.ErrFull
+		}
 		w.mu.Unlock()
 		defer w.mu.Lock()
 		return w.truncateAt(end)
@@ -57,6 +62,9 @@ func (w *Writer) drainAll(ctx context.Context) error {
 func (w *Writer) Suspend(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err := w.awaitPadding(ctx, w.next); err != nil {
+		return err
+	}
 	return w.inTurn(ctx, func() error {
 		err := w.drainAll(ctx)
 		if err == nil {

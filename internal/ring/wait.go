@@ -33,6 +33,15 @@ func (w *Writer) appendSlowly(ctx context.Context, entries []Entry, c *Claim) er
 // capacity is the most room that the ring is sure to have: the data set that the log ends in cannot be reused.
 func capacity(s *bsds.State) rba.RBA { return rba.RBA(len(s.DataSets)-1) * rba.RBA(s.DataSetBytes) }
 
+// needs returns the room that entries would take if no other unit were open.
+func (w *Writer) needs(entries []Entry, c *Claim) rba.RBA {
+	if c.Right != Ordinary {
+		return w.endOf(entries, 0)
+	}
+	r := w.base.Add(c.Reserve)
+	return w.endOf(entries, 0) + rba.RBA(r.Ending+r.Relief)
+}
+
 // admits reports whether entries may start now. If the ring could never have room for all of them at once, they
 // go on as offload does.
 func (w *Writer) admits(entries []Entry, c *Claim) bool {
@@ -59,21 +68,25 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry, c *Claim) (err
 			err = w.await(ctx)
 		case c.Right == Ordinary && w.endOf(entries, w.next) > s.Width.Stop():
 			err = fmt.Errorf("%w: the log stops at RBA %v; run reclog rba widen or reclog rba reset", fault.ErrRangeEnd, s.Width.Stop())
-		case s.Archiving.Off && w.endOf(entries, 0) > capacity(s):
-			err = fmt.Errorf("%w: with archiving off, %d bytes of log must fit in all but one of %d data sets of %d bytes",
-				fault.ErrTooLarge, w.endOf(entries, 0), len(s.DataSets), s.DataSetBytes)
+		case s.Archiving.Off && c.Right == ToEnd:
+			err = fmt.Errorf("%w: a unit that outgrew the ring while archiving was on cannot end without it; turn it on, or add data sets", fault.ErrFull)
+		case s.Archiving.Off && w.needs(entries, c) > capacity(s):
+			err = fmt.Errorf("%w: with archiving off, %d bytes of log and reserve must fit in all but one of %d data sets of %d bytes",
+				fault.ErrTooLarge, w.needs(entries, c), len(s.DataSets), s.DataSetBytes)
 		case stuck && c.Patience == OffloadsOnly:
 			err = fmt.Errorf("%w: %w", fault.ErrFull, w.whyFull(s))
-		case w.durable < w.next: // what is not durable cannot be read or offloaded, and so may never make way
+		case w.durable < format.Floor(w.next): // what is not durable cannot be read or offloaded, and so may never make way
 			err = w.drain(ctx)
 		case stuck && relieve != nil && c.Right == Ordinary && relief.at != w.next:
-			limit := w.limit
+			limit, next := w.limit, w.next
 			w.mu.Unlock()
 			relief.err = relieve(ctx)
 			w.mu.Lock()
-			if err = ctx.Err(); w.limit == limit {
+			if err = ctx.Err(); w.limit == limit && (w.next == next || relief.err != nil) {
 				relief.at = w.next
 			}
+		case w.durable < w.next && (w.mayPad() || c.Right == ToEnd): // after relief, whose room the padding would take
+			err = w.drain(ctx)
 		case !waited && w.full.Due():
 			why := w.whyFull(s)
 			w.mu.Unlock()
@@ -81,7 +94,7 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry, c *Claim) (err
 			w.mu.Lock()
 		case stuck && (w.failWhenFull || relief.err != nil):
 			err = fmt.Errorf("%w: %w", fault.ErrFull, cmp.Or(relief.err, w.whyFull(s)))
-		case s.Archiving.Off && c.Patience == UnlessUnits && s.StartOf(s.MarkIf(w.next)) >= s.StartOf(w.next):
+		case s.Archiving.Off && c.Patience == UnlessUnits && w.rollbacks == 0 && s.StartOf(s.MarkIf(w.next)) >= s.StartOf(w.next):
 			err = fmt.Errorf("%w: open units need the rest of the ring to roll back in; end one, add data sets, or turn archiving on", fault.ErrFull)
 		default:
 			if !waited {

@@ -46,6 +46,9 @@ type Writer struct {
 	state       *bsds.State
 	limit       rba.RBA // how far the ring lets the log grow
 	reserve     Reserve
+	base        Reserve // the part of that which is no unit's
+	rollbacks   int     // under way
+	work        uint64
 	plainEnd    rba.RBA // no plain record appended since Open starts at or after this
 	untilLoaded int
 	loaded      bool
@@ -171,6 +174,7 @@ type Position struct {
 	Next     rba.RBA // no record starts at or after this
 	LRSN     rba.LRSN
 	PlainEnd rba.RBA // no plain record appended since Open starts at or after this
+	Work     uint64  // counts the records appended since Open, shunts and checkpoints aside
 	Stalled  bool    // offload is failing
 	Err      error   // set once the writer is closing or has failed
 }
@@ -179,7 +183,7 @@ type Position struct {
 func (w *Writer) Position() Position {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.plainEnd, w.stalled != nil, w.refusal(Ordinary)}
+	return Position{w.forced(), w.durable, w.next, w.head.LRSN, w.plainEnd, w.work, w.stalled != nil, w.refusal(Ordinary)}
 }
 
 // Durable returns the end of the durable blocks.

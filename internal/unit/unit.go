@@ -34,7 +34,8 @@ type State struct {
 	Cost  int64   // the sum of OpCost over the stack
 	Shunt Shunt
 
-	Checkpoints int // seen since it began or was last shunted
+	Touched     uint64 // a bit for each resource that it has changed; beyond the 64th they share
+	Checkpoints int    // seen since it began or was last shunted
 }
 
 // A Shunt locates the copies of the bottom of a unit's stack.
@@ -46,6 +47,12 @@ type Shunt struct {
 
 // Hold returns the RBA from which the unit needs the log.
 func (s *State) Hold() rba.RBA { return max(s.URID, s.Shunt.Began) }
+
+// Touch takes account of a change to a resource.
+func (s *State) Touch(rm format.RM) { s.Touched |= 1 << (rm % 64) }
+
+// Touches reports whether the unit may have changed a resource.
+func (s *State) Touches(rm format.RM) bool { return s.Touched&(1<<(rm%64)) != 0 }
 
 // OpCost bounds the log space that an undo operation takes, as a compensation record or in a shunt.
 func OpCost(op []byte) int64 { return Spread(len(op) + 56) }
@@ -128,7 +135,7 @@ func (s *Shunt) Code(c *format.Coder) {
 const XIDBytesMax = 256
 
 // StateBytesMax bounds what Code appends, the XID aside.
-const StateBytesMax = 100
+const StateBytesMax = 110
 
 // Code codes the state, for a checkpoint.
 func (s *State) Code(c *format.Coder) {
@@ -140,5 +147,6 @@ func (s *State) Code(c *format.Coder) {
 	format.Number(c, &s.Top)
 	format.Number(c, &s.Cost)
 	s.Shunt.Code(c)
+	format.Number(c, &s.Touched)
 	format.Number(c, &s.Checkpoints)
 }
