@@ -23,7 +23,7 @@ const (
 // chooseArchiving draws the settings for the next Open. Every limit is given, so that none is left as stored.
 func (r *run) chooseArchiving() {
 	a := archive.Options{
-		Off:          r.script == nil && r.rand.IntN(3) == 0,
+		Off:          (r.script == nil || r.hasUnits) && !r.outgrown.Load() && r.rand.IntN(5) < 2,
 		MaxArchives:  pick(r.rand, 1, 2, 1000),
 		HistoryBytes: pick[int64](r.rand, -1, -1, dataSetBytes, 1<<30),
 		KeepFor:      pick(r.rand, -1, -1, -1, 2*time.Second),
@@ -67,7 +67,7 @@ func (l *life) checkSettings() error {
 }
 
 func (l *life) setCompression() error {
-	mode := pick(l.rand, compress.None, compress.RLE, compress.Any)
+	mode := pick(l.rand, compress.None, compress.RLE, compress.Any, compress.Zstd)
 	return l.compression.change(mode, func() error { return l.log.SetCompression(l.ctx, mode) })
 }
 
@@ -83,6 +83,7 @@ func (l *life) offload() error {
 	if l.options.Archive.Off {
 		return nil
 	}
+	end := l.log.Bounds().End // the checkpoint that it sets off may add more
 	err := l.log.Offload(l.ctx)
 	l.note("  %v", err)
 	if l.trouble.full && vfs.IsFull(err) || l.saboteur.isOutage(err) {
@@ -91,8 +92,8 @@ func (l *life) offload() error {
 		return err
 	}
 	l.plain.acknowledged(l.plain.last())
-	if m := l.log.Map(); m.Archived < m.Bounds.End {
-		return broken("Offload left the log from %v to %v unarchived", m.Archived, m.Bounds.End)
+	if m := l.log.Map(); m.Archived < end {
+		return broken("Offload left the log from %v to %v unarchived", m.Archived, end)
 	}
 	return nil
 }

@@ -3,6 +3,8 @@
 // A schedule is the few lives of one log on a [example.com/reclog/vfs/crashfs] disk. Each life opens the
 // log, compares it with a plain model, does random operations, and ends in a close, a kill or a power cut,
 // which may also come at any step before. A seed decides it all, but for the order in which goroutines run.
+// Most schedules also run units of recovery on two ledgers, which are saved on the same disk: after each restart a
+// committed unit must be whole, a prepared one waiting, and any other gone.
 // An inspector is compared with the model between lives. After a last, quiet life the log must verify, and its
 // destinations must hold no expired archive and no partial file.
 //

@@ -24,6 +24,7 @@ type life struct {
 	fs       vfs.FS
 	saboteur *saboteur
 	log      *logmgr.Log
+	ledgers  []*ledger
 }
 
 // live gives each life a bubble of its own. That proves that no goroutine outlives the log, and sets the
@@ -105,7 +106,9 @@ func (l *life) troubled() error {
 	}
 	if from := l.saboteur.unprovenDamage(); from != noRBA {
 		l.note("the log may end at %v", from)
-		l.plain.forgive(from)
+		if l.plain.forgive(from); l.hasUnits && !errors.Is(err, errBroken) {
+			return errReported // a ledger may be ahead of what is left
+		}
 	}
 	if err = l.judge(err, crashed); err == nil && l.created && l.rand.IntN(3) == 0 {
 		return l.inspect(l.compare)
@@ -133,11 +136,11 @@ func (l *life) judge(err error, crashed bool) error {
 func (l *life) calm() error {
 	defer l.abandon()
 	l.saboteur.calm = true
-	if !l.archivingStored {
+	if !l.archivingStored || l.outgrown.Load() {
 		l.disk.SetCapacity(-1)
 	}
 	steps := []func() error{
-		l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.heal, l.rest, l.close,
+		l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.endUnits, l.heal, l.rest, l.close,
 		func() error { return l.inspect(l.audit) },
 	}
 	return l.judge(inTurn(steps...), false)
@@ -203,7 +206,7 @@ func inTurn(steps ...func() error) error {
 }
 
 // restartChecks compare a log that has just been opened with the models, and settle what was in doubt.
-var restartChecks = []func(*life) error{(*life).checkSettings, (*life).checkRetention, (*life).checkRecords}
+var restartChecks = []func(*life) error{(*life).checkSettings, (*life).checkRetention, (*life).checkRecords, (*life).checkUnits}
 
 func (l *life) open() (err error) {
 	options := l.options
@@ -212,6 +215,16 @@ func (l *life) open() (err error) {
 	}
 	if !l.archivingStored {
 		options.Archive = l.options.Archive
+	}
+	if l.hasUnits {
+		options.Resources = map[string]logmgr.Resource{}
+		for _, name := range ledgerNames {
+			g, err := l.loadLedger(name)
+			if err != nil {
+				return err
+			}
+			options.Resources[name], l.ledgers = g, append(l.ledgers, g)
+		}
 	}
 	if l.log, err = logmgr.Open(logDir, options); err != nil {
 		return fmt.Errorf("open: %w", err)
@@ -243,20 +256,26 @@ func (l *life) checkRecords() error {
 	return l.plain.restarted(got)
 }
 
-var weightedOperations = func() (all []operation) {
+var plainChoices, unitChoices = weighted(operations), weighted(slices.Concat(operations, unitOperations))
+
+func weighted(operations []operation) (all []operation) {
 	for _, op := range operations {
 		all = append(all, slices.Repeat([]operation{op}, op.weight)...)
 	}
 	return all
-}()
+}
 
 func (l *life) plan() []operation {
 	if l.script != nil {
 		return l.script
 	}
+	choices := plainChoices
+	if l.hasUnits {
+		choices = unitChoices
+	}
 	plan := make([]operation, l.rand.IntN(16))
 	for i := range plan {
-		plan[i] = pick(l.rand, weightedOperations...)
+		plan[i] = pick(l.rand, choices...)
 	}
 	return plan
 }

@@ -34,7 +34,7 @@ var operations = []operation{
 	{"release", 3, func(l *life) error { return l.release(l.somePlace()) }},
 	{"hold", 1, (*life).hold},
 	{"drop holds", 1, (*life).dropHolds},
-	{"checkpoint", 1, func(l *life) error { return l.log.Checkpoint(l.ctx) }},
+	{"checkpoint", 1, (*life).checkpoint},
 	{"idle", 2, (*life).idle},
 	{"offload", 4, (*life).offload},
 	{"add a data set", 1, (*life).addDataSet},
@@ -105,36 +105,52 @@ func (l *life) submit(call submit, batch [][]byte) error {
 	switch {
 	case err == nil || errors.Is(err, logmgr.ErrUnknownOutcome):
 		return cmp.Or(l.plain.appended(after, ats, batch), err)
-	case errors.Is(err, logmgr.ErrTooLarge) && l.options.Archive.Off && int(mostBytes(batch...)) > (l.dataSets.value-1)*dataSetBytes:
+	case errors.Is(err, logmgr.ErrTooLarge) && l.options.Archive.Off && int(mostBytes(batch...)) > l.capacity():
 		return nil
 	}
 	return err
+}
+
+// capacity is how much a ring without archiving must be able to take at once.
+func (l *life) capacity() int {
+	bytes := (l.dataSets.value - 1) * dataSetBytes
+	if l.hasUnits {
+		bytes -= 7 * blockBytes // kept for a checkpoint
+	}
+	return bytes
 }
 
 func isFull(err error) bool {
 	return errors.Is(err, logmgr.ErrFull) || errors.Is(err, context.DeadlineExceeded)
 }
 
-// submitMakingRoom insists that a ring in which nothing is held has room, even on a full disk.
 func (l *life) submitMakingRoom(call submit, records int) error {
 	batch := payloads(l.rand, records)
-	if err := l.submit(call, batch); !isFull(err) {
+	return l.makingRoom(func() error { return l.submit(call, batch) })
+}
+
+// makingRoom insists that a ring in which nothing is held has room for work, even on a full disk.
+func (l *life) makingRoom(work func() error) error {
+	if err := work(); !isFull(err) {
 		return err
 	}
 	if l.options.Archive.On && !l.trouble.full && !l.saboteur.hasFailed() && !l.crashed() {
 		return broken("the ring is full, though nothing hinders offload")
 	}
-	if err := l.dropHolds(); err != nil {
+	if err := inTurn(l.endUnits, l.dropHolds); err != nil {
 		return err
 	}
 	if err := l.release(l.log.Bounds().End); err != nil {
 		return err
 	}
-	if l.options.Archive.On {
-		l.saboteur.endOutage()
+	if l.saboteur.endOutage(); l.options.Archive.On {
 		l.outwait()
+		if err := work(); !isFull(err) || !l.hasUnits {
+			return err
+		}
+		l.outwait() // its checkpoint has only now let offload go on
 	}
-	return l.submit(call, batch)
+	return work()
 }
 
 // crowd has several writers at work at once, and a reader following them.

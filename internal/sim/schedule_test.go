@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,7 +29,8 @@ type schedule struct {
 	seed    uint64
 	trouble *trouble
 	cut     cut
-	script  []operation // what each troubled life does, with archiving on
+	script  []operation // what each troubled life does, with archiving on unless it has units
+	units   bool        // it has resources, whatever the seed
 }
 
 // A cut is a power cut, or a kill, at a step of a life. Both count from 1.
@@ -47,6 +49,10 @@ type run struct {
 	cut     cut
 	script  []operation
 
+	hasUnits    bool
+	claims      atomic.Int64
+	outgrown    atomic.Bool // units have been let take more than the reserve, so they can end only as offload goes on
+	units       []*unit
 	plain       plainModel
 	compression setting[compress.Mode]
 	dataSets    setting[int]
@@ -55,6 +61,7 @@ type run struct {
 	latest          time.Time // the furthest that any life's clock has got
 	created         bool      // an Open has succeeded
 	damaged         bool      // a data set has been harmed behind the log's back
+	flipped         []rba.RBA
 	slotLost        bool
 	cutCame         bool
 
@@ -76,7 +83,10 @@ func newRun(s schedule) *run {
 	r.options = logmgr.Options{
 		DataSets: pick(r.rand, 2, 2, 2, 3, 3, 4, 5, 6), DataSetSize: dataSetBytes,
 		RBABytes: pick(r.rand, 6, 8), StartRBA: pick[rba.RBA](r.rand, 0, 0, 1<<32-2*blockBytes),
-		FailWhenFull: pick(r.rand, true, false), Compression: pick(r.rand, compress.None, compress.RLE),
+		FailWhenFull: pick(r.rand, true, false), Compression: pick(r.rand, compress.None, compress.None, compress.RLE, compress.RLE, compress.Zstd),
+	}
+	if r.hasUnits = s.units || r.trouble.failsSaves || s.script == nil && s.trouble == nil && r.rand.IntN(3) > 0; r.hasUnits {
+		r.options.LogLoad = pick(r.rand, 200, 0)
 	}
 	if r.trouble.oneCopy || r.rand.IntN(3) == 0 {
 		r.options.MirrorDir, r.victim = mirrorDir, pick(r.rand, logDir, mirrorDir)
@@ -115,6 +125,11 @@ var errReported = errors.New("damage reported")
 // play returns the first promise that the log breaks.
 func (r *run) play(t *testing.T) error {
 	t.Helper()
+	if r.hasUnits {
+		if err := createLedgers(r.disk.FS()); err != nil {
+			return err
+		}
+	}
 	var lives []func(*life) error
 	for range max(1+r.rand.IntN(3), r.cut.life) {
 		lives = append(lives, (*life).troubled)

@@ -5,8 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -17,6 +19,7 @@ import (
 var (
 	schedules = flag.Uint64("schedules", 5000, "how many random schedules to run")
 	from      = flag.Uint64("from", 1, "the first seed")
+	patience  = flag.Duration("patience", 30*time.Second, "how long one schedule may take")
 	only      = flag.Uint64("seed", 0, "run only this seed, and tell its story")
 )
 
@@ -46,6 +49,11 @@ func check(t *testing.T, s schedule) *run {
 	if *only != 0 {
 		r.tellMessages()
 	}
+	// A goroutine that waits for a mutex stops a bubble's clock, so only the real one can tell of that hang.
+	defer time.AfterFunc(*patience, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprintf("seed %d hangs\n%s", s.seed, r))
+	}).Stop()
 	if err := r.play(t); err != nil {
 		t.Fatalf("seed %d: %v\nagain: go test ./internal/sim -run '%s' -seed %d -count 20\n%s", s.seed, err, t.Name(), s.seed, r)
 	}
@@ -92,6 +100,26 @@ func TestACrashAtEveryStepOfOffloadAndExpiryKeepsThePromises(t *testing.T) {
 	}
 }
 
+// unitsOfEveryKind shunts units and ends them in each way, and leaves some for the next life's restart.
+var unitsOfEveryKind = []operation{
+	{name: "prepare", do: onAUnit((*worker).prepare)},
+	{name: "savepoint", do: onAUnit((*worker).savepoint)},
+	{name: "shunt", do: (*life).shunt},
+	{name: "roll back to a savepoint", do: onAUnit((*worker).rollbackTo)},
+	{name: "resolve", do: (*life).resolveOne},
+	{name: "crowd of units", do: (*life).crowdOfUnits},
+	{name: "change", do: onAUnit((*worker).changes)},
+	{name: "short unit", do: (*life).shortUnit},
+}
+
+func TestACrashAtEveryStepOfCheckpointShuntRollbackAndRestartKeepsThePromises(t *testing.T) {
+	for name, cut := range map[string]cut{"power": {life: 2}, "kill": {life: 2, kill: true}} {
+		t.Run(name, func(t *testing.T) {
+			atEveryStep(t, *schedules/1000, schedule{cut: cut, script: unitsOfEveryKind, units: true})
+		})
+	}
+}
+
 func atEveryStep(t *testing.T, count uint64, s schedule) {
 	t.Helper()
 	first, end := seeds(count)
@@ -119,6 +147,26 @@ func TestADiskThatIgnoresSyncsIsCaught(t *testing.T) {
 				}
 			}
 			require.GreaterOrEqual(t, caught, 3)
+		})
+	}
+}
+
+func TestUnitsThatAreNotKeptSafeAreCaught(t *testing.T) {
+	for _, flaw := range []trouble{
+		{name: "saved ahead of the log", savesEarly: true},
+		{name: "commits not forced", fault: func(_ *saboteur, op crashfs.Op) crashfs.Fault {
+			return crashfs.Fault{IgnoreSync: writesDataSet(op)}
+		}},
+	} {
+		t.Run(flaw.name, func(t *testing.T) {
+			caught := 0
+			for seed := uint64(0); seed < 1000 && caught < 3; seed++ {
+				err := newRun(schedule{seed: seed, trouble: &flaw, script: unitsOfEveryKind, units: true}).play(t)
+				if errors.Is(err, errLost) || err != nil && strings.Contains(err.Error(), "after this log's last record") {
+					caught++
+				}
+			}
+			require.Equal(t, 3, caught)
 		})
 	}
 }

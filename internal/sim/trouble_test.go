@@ -6,6 +6,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -24,6 +25,10 @@ type trouble struct {
 	full bool
 	// outages confines it to outside destinations, whose failure must never fail the log.
 	outages bool
+	// failsSaves makes the ledgers often fail to save.
+	failsSaves bool
+	// savesEarly makes them break their contract, and save without waiting for the log.
+	savesEarly bool
 	// fault is asked about each call in the copies concerned, with the saboteur's lock held.
 	fault func(*saboteur, crashfs.Op) crashfs.Fault
 	// decay changes the disk after a life in which the log was open.
@@ -35,6 +40,7 @@ var troubles = []trouble{
 	{name: "none"},
 	{name: "none"},
 	{name: "a full disk", full: true},
+	{name: "failing saves", failsSaves: true},
 	{name: "failed calls", fault: (*saboteur).failCall},
 	{name: "a failing copy", oneCopy: true, fault: (*saboteur).failForAWhile},
 	{name: "destination outages", outages: true, fault: (*saboteur).failForAWhile},
@@ -80,6 +86,9 @@ func (s *saboteur) hook(op crashfs.Op) crashfs.Fault {
 }
 
 func (s *saboteur) decide(op crashfs.Op) (fault crashfs.Fault, yield bool) {
+	if strings.HasPrefix(op.Path, ledgerDir) {
+		return fault, op.Kind == crashfs.Write
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.log != nil && writesDataSet(op) {
@@ -125,11 +134,17 @@ func (s *saboteur) hasFailed() bool {
 	return s.failed
 }
 
-// endOutage brings the destinations back for the rest of the life.
+// endOutage brings the destinations back, or lets ledgers save, for the rest of the life.
 func (s *saboteur) endOutage() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.calm = s.calm || s.trouble.outages
+	s.calm = s.calm || s.trouble.outages || s.trouble.failsSaves
+}
+
+func (s *saboteur) failsSave() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trouble.failsSaves && !s.calm && s.rand.IntN(3) == 0
 }
 
 func (s *saboteur) isOutage(err error) bool {
@@ -203,6 +218,10 @@ func (s *saboteur) loseSlot(op crashfs.Op) crashfs.Fault {
 func (s *saboteur) flipBit() error {
 	m := s.log.Map()
 	at := m.Bounds.Durable - min(m.Bounds.Durable, rba.RBA(1+s.rand.IntN(8*blockBytes)))
+	if slices.Contains(s.flipped, at) { // decay does not heal
+		return nil
+	}
+	s.flipped = append(s.flipped, at)
 	for _, d := range m.DataSets {
 		for _, c := range m.Copies {
 			if !d.Range.Contains(at) || s.spares(c.Dir) {
@@ -252,8 +271,12 @@ func (s *saboteur) unprovenDamage() rba.RBA {
 // explains reports whether the log may answer what was done to it with this error.
 func (s *saboteur) explains(err error) bool {
 	switch opening := s.log == nil; {
+	case s.outgrown.Load() && (s.trouble.full || s.failed) && (errors.Is(err, errOutgrown) || opening && errors.Is(err, logmgr.ErrFull)):
+		return true
 	case s.trouble.full:
 		return (!s.created || !s.archivingStored) && vfs.IsFull(err)
+	case s.trouble.failsSaves:
+		return errors.Is(err, errSave)
 	case s.trouble.outages:
 		return s.isOutage(err)
 	case s.trouble.oneCopy && !opening:
