@@ -50,6 +50,8 @@ func Open(dir string, opts Options) (*Log, error) {
 	}
 	if len(l.state().Resources) > 0 {
 		hooks.Relieve = func(ctx context.Context) error { return l.units.Checkpoint(ctx, checkpoint.Crowded) }
+		// A full disk is cured by letting go of a data set, which the last checkpoint may be all that holds.
+		hooks.Stalled = func() { l.units.Request(checkpoint.Crowded) }
 	}
 	l.writer.SetHooks(hooks)
 	cfg.Events.Say(event.RestartEnded, slog.String("end", l.Bounds().End.String()))

@@ -196,3 +196,16 @@ func TestRestartNeedsOnlyTheResourcesThatOpenUnitsChanged(t *testing.T) {
 	r.open()
 	r.requireSums(0, 0)
 }
+
+func TestAFullDiskLetsGoOfWhatOnlyAnOldCheckpointHolds(t *testing.T) {
+	withUnitRig(t, offloading, func(t *testing.T, r unitRig) {
+		r.disk.SetCapacity(0)
+		u := r.Begin()
+		r.add(u, "a", 1, dataSet)
+		require.Error(t, r.Offload(t.Context()))
+		synctest.Wait()
+		require.NoError(t, u.Commit(t.Context()))
+		time.Sleep(time.Minute)
+		require.Zero(t, r.Stats().OffloadBacklog)
+	})
+}

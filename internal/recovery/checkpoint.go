@@ -46,7 +46,7 @@ func (m *Manager) checkpoint(ctx context.Context, cause checkpoint.Cause) error 
 type lull struct {
 	work         uint64
 	checkpointed bool
-	shunts       int
+	shunts       int // rounds begun, even if they failed
 }
 
 // lullShuntsMax lets units be shunted past a hold, past the end once that has gone, and out of a data set that
@@ -80,8 +80,6 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 	if cause&checkpoint.Asked != 0 || m.lull.shunts < lullShuntsMax {
 		if shunted, err = m.shuntAll(ctx, crowded); err != nil {
 			return err
-		} else if shunted {
-			m.lull.shunts++
 		}
 	}
 

@@ -43,6 +43,7 @@ func (m *Manager) shuntAll(ctx context.Context, crowded bool) (shunted bool, _ e
 	room += 2 * format.BlockBytes
 	err := m.Writer.Append(ctx, nil, ring.Claim{Reserve: ring.Reserve{Ending: room}, Right: rightOf(s.Frees(hold)), Patience: ring.OffloadsOnly})
 	if err == nil {
+		m.lull.shunts++
 		defer func() { m.Writer.Adjust(ring.Reserve{Ending: -room}) }()
 		err = m.Writer.Force(ctx, m.Writer.Position().Next)
 	}

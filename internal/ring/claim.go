@@ -127,6 +127,7 @@ func (w *Writer) AwaitRoom(ctx context.Context, entries []Entry, c Claim) error 
 type Hooks struct {
 	Switched func()                      // soon after a data set fills
 	Loaded   func()                      // soon after the number of records given to ExpectLoad
+	Stalled  func()                      // when an offload fails
 	Relieve  func(context.Context) error // tries to make room in the ring, and returns when it has tried
 }
 

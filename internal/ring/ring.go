@@ -231,6 +231,9 @@ func (r *Ring) assign(want rba.RBA) error {
 // Mend rewrites blocks that are damaged in copy c, unless the ring has since come round to their place, or
 // the log is suspended and the reader would have to wait.
 func (r *Ring) Mend(c bsds.Copy, blocks []byte, at rba.RBA, cause error) error {
+	if r.suspended.Load() { // whoever has the lock may be frozen
+		return r.Boot.Err()
+	}
 	r.layout.RLock()
 	defer r.layout.RUnlock()
 	s := r.Boot.State()

@@ -192,9 +192,12 @@ func (w *Writer) Durable() rba.RBA { return w.Position().Durable }
 // Stall records why offload is failing, or with nil that it is not.
 func (w *Writer) Stall(cause error) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	w.stalled = cause
 	w.announce()
+	w.mu.Unlock()
+	if stalled := w.hooks.Load().Stalled; cause != nil && stalled != nil {
+		stalled()
+	}
 }
 
 // Stats returns the counters.

@@ -145,10 +145,6 @@ func (l *life) makingRoom(work func() error) error {
 	}
 	if l.saboteur.endOutage(); l.options.Archive.On {
 		l.outwait()
-		if err := work(); !isFull(err) || !l.hasUnits {
-			return err
-		}
-		l.outwait() // its checkpoint has only now let offload go on
 	}
 	return work()
 }

@@ -52,7 +52,7 @@ func (u *unit) become(f fate, call func() error) error {
 		if u.fates, u.handle = f, nil; f == gone {
 			u.stack = nil
 		}
-	case !isFull(err):
+	case !isFull(err) || f == gone: // a rollback may have begun
 		u.fates = was | f
 	}
 	return err
