@@ -101,17 +101,11 @@ func (l *Log) compress(b *batch, data []byte, mode compress.Mode) (stored []byte
 	return stored, codec
 }
 
-// compressEntry compresses a unit's record, if the log is set to, into space that is its until done is called.
-func (l *Log) compressEntry(e ring.Entry) (_ ring.Entry, done func()) {
-	mode := l.state().Compression
-	if mode == compress.None {
-		return e, nil
-	}
+func (l *Log) compressParts(parts [3][]byte, mode compress.Mode) (stored []byte, codec compress.Codec, done func()) {
 	b := l.batches.Get().(*batch)
-	b.joined = append(append(append(b.joined[:0], e.Data[0]...), e.Data[1]...), e.Data[2]...)
-	e.Data = [3][]byte{}
-	e.Data[0], e.Codec = l.compress(b, b.joined, mode)
-	return e, func() { l.recycle(b) }
+	b.joined = append(append(append(b.joined[:0], parts[0]...), parts[1]...), parts[2]...)
+	stored, codec = l.compress(b, b.joined, mode)
+	return stored, codec, func() { l.recycle(b) }
 }
 
 // SetCompression changes how records are compressed from now on, durably. Those already written stay readable.

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"example.com/reclog/checkpoint"
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
@@ -49,8 +50,8 @@ type Config struct {
 	Source    *scan.Source
 	Events    event.Log
 	Resources map[string]Resource // each must be in the bootstrap data set
-	// Compress may replace an entry's data, until the function that it returns, if not nil, is called.
-	Compress func(ring.Entry) (ring.Entry, func())
+	// Compress joins and compresses parts, into space that is the caller's until it calls done.
+	Compress func(parts [3][]byte, mode compress.Mode) (stored []byte, codec compress.Codec, done func())
 }
 
 // A Manager is the units and resources of one log.
@@ -82,6 +83,15 @@ func New(cfg Config) *Manager {
 }
 
 func (m *Manager) state() *bsds.State { return m.Source.State() }
+
+// compress replaces an entry's data, if the log is set to, until done, if not nil, is called.
+func (m *Manager) compress(e *ring.Entry) (done func()) {
+	if mode := m.state().Compression; mode != compress.None {
+		e.Data[0], e.Codec, done = m.Compress(e.Data, mode)
+		e.Data[1], e.Data[2] = nil, nil
+	}
+	return done
+}
 
 func (m *Manager) resource(rm format.RM) (*resource, error) {
 	if r := m.byRM[rm]; r != nil {

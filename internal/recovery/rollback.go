@@ -100,8 +100,8 @@ func (u *Unit) undoTo(depth int, each func() error) error {
 			return err
 		}
 		step := unit.Step{Depth: op.Depth - 1, Below: below, Final: u.Status == unit.InBackout, Op: op.Bytes}
-		e, done := u.stepEntry(format.Compensation, op.RM, &step)
-		if done != nil {
+		var e [1]ring.Entry
+		if done := u.fill(&e[0], format.Compensation, op.RM, &step); done != nil {
 			defer done()
 		}
 		c := ring.Claim{Reserve: stackReserve(-unit.OpCost(op.Bytes)), Right: ring.ToEnd, Patience: ring.OffloadsOnly}

@@ -87,11 +87,10 @@ func (u *Unit) beginShunt(at rba.RBA) stack {
 // has not popped.
 func (u *Unit) shunt(ctx context.Context, s stack, room *int64) error {
 	add := func(t format.Type, data []byte, cost int64) (rba.RBA, error) {
-		e, done := u.m.Compress(ring.Entry{Header: format.Header{Type: t, RM: format.Recovery, URID: s.URID}, Data: [3][]byte{data}})
-		if done != nil {
+		entries := []ring.Entry{{Header: format.Header{Type: t, RM: format.Recovery, URID: s.URID}, Data: [3][]byte{data}}}
+		if done := u.m.compress(&entries[0]); done != nil {
 			defer done()
 		}
-		entries := []ring.Entry{e}
 		err := u.m.Writer.Append(ctx, entries, ring.Claim{Reserve: ring.Reserve{Ending: -cost}, Right: ring.ToRelieve, Patience: ring.OffloadsOnly})
 		if entries[0].RBA != 0 {
 			*room -= cost

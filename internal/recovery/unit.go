@@ -111,8 +111,8 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	step := unit.Step{Depth: u.Depth + 1, Below: u.Top, Op: op, Undo: undo}
-	e, done := u.stepEntry(format.Change, r.rm, &step)
-	if done != nil {
+	var e [1]ring.Entry
+	if done := u.fill(&e[0], format.Change, r.rm, &step); done != nil {
 		defer done()
 	}
 	var c ring.Claim
@@ -134,11 +134,11 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 	return err
 }
 
-func (u *Unit) stepEntry(t format.Type, rm format.RM, step *unit.Step) (e [1]ring.Entry, done func()) {
-	e[0] = u.entry(t, rm)
-	e[0].Data = [...][]byte{step.AppendHead(u.head[:0]), step.Op, step.Undo}
-	e[0], done = u.m.Compress(e[0])
-	return e, done
+// fill makes e the record of a step, until done, if not nil, is called.
+func (u *Unit) fill(e *ring.Entry, t format.Type, rm format.RM, step *unit.Step) (done func()) {
+	e.Type, e.RM, e.URID, e.Begins = t, rm, u.State.URID, u.State.URID == 0
+	e.Data[0], e.Data[1], e.Data[2] = step.AppendHead(u.head[:0]), step.Op, step.Undo
+	return u.m.compress(e)
 }
 
 // Prepare makes the unit durable, and leaves it in doubt.

@@ -14,9 +14,10 @@ const proofReachBytes = 128 << 20
 
 // An End is where a log ends.
 type End struct {
-	RBA    rba.RBA
-	Proven rba.RBA  // from here on is the last write, which may not have finished in every copy
-	LRSN   rba.LRSN // at least that of the last record
+	RBA      rba.RBA
+	Proven   rba.RBA  // from here on is the last write, which may not have finished in every copy
+	Flawless rba.RBA  // up to here every copy is sound
+	LRSN     rba.LRSN // at least that of the last record
 }
 
 // findEnd returns where the log ends. Only one that was not closed needs a search.
@@ -37,7 +38,7 @@ func findEnd(src *scan.Source) (End, error) {
 		s    = src.State()
 		gaps []gap
 		p    scan.Piece
-		end  = End{RBA: s.Durable, Proven: s.Durable, LRSN: s.LRSN} // RBA follows the last sound block
+		end  = End{RBA: s.Durable, Proven: s.Durable, Flawless: s.Durable, LRSN: s.LRSN} // RBA follows the last sound block
 		left = rba.Range{Start: s.Durable, End: s.Assigned().End}
 	)
 	for ; s.Phase != bsds.Closed && !left.Empty() && left.Start-end.RBA < proofReachBytes; left.Start = p.Range.End {
@@ -50,7 +51,10 @@ func findEnd(src *scan.Source) (End, error) {
 			at := p.At(i)
 			if block := p.Block(i); block != nil {
 				h := block.Header()
-				end = End{RBA: at + format.BlockBytes, Proven: max(end.Proven, h.Durable), LRSN: max(end.LRSN, h.LRSN)}
+				end.RBA, end.Proven, end.LRSN = at+format.BlockBytes, max(end.Proven, h.Durable), max(end.LRSN, h.LRSN)
+				if end.Flawless == at && p.Flawless(i) {
+					end.Flawless = end.RBA
+				}
 				continue
 			}
 			unreadable := src.Unreadable(&p, i)

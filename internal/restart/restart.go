@@ -114,7 +114,7 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 	}
 	end := last.RBA
 
-	suspect := []rba.Range{{Start: found.agreed, End: end}}
+	suspect := []rba.Range{{Start: found.agreed, End: s.Durable}, {Start: last.Flawless, End: end}}
 	if crashed || found.fork {
 		// Once the epoch is forgotten, a dead block under a lost write would pass as sound.
 		suspect = append(suspect, rba.Range{Start: s.EpochStart, End: min(found.agreed, s.EpochStart+ring.BufferBytesMax)})

@@ -59,6 +59,11 @@ func (p *Piece) Block(i int) format.Block {
 	return nil
 }
 
+// Flawless reports whether block i is sound in every copy.
+func (p *Piece) Flawless(i int) bool {
+	return p.copies[0].faults[i] == nil && p.copies[len(p.copies)-1].faults[i] == nil
+}
+
 // Dead yields the blocks that a crash left beyond what was then the end of the log.
 func (p *Piece) Dead() iter.Seq2[bsds.Copy, rba.RBA] {
 	return func(yield func(bsds.Copy, rba.RBA) bool) {
