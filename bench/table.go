@@ -8,6 +8,7 @@ import (
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 const (
@@ -31,7 +32,7 @@ type table struct {
 
 var errBroken = errors.New("broken on purpose")
 
-func (t *table) Saved() rba.LRSN { return t.saved }
+func (t *table) Load(vfs.FS) (rba.LRSN, error) { return t.saved, nil }
 
 func (t *table) Apply(op []byte) error {
 	if t.broken {

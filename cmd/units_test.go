@@ -7,12 +7,13 @@ import (
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // A sink is a resource with no state.
 type sink struct{}
 
-func (sink) Saved() rba.LRSN                { return 0 }
+func (sink) Load(vfs.FS) (rba.LRSN, error)  { return 0, nil }
 func (sink) Apply([]byte) error             { return nil }
 func (sink) Snapshot(rba.LRSN) func() error { return func() error { return nil } }
 

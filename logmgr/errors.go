@@ -35,6 +35,11 @@ var (
 	ErrExists = fault.ErrExists
 	// ErrNeedsResource means that the log has work to recover for a resource that Open was not given.
 	ErrNeedsResource = fault.ErrNeedsResource
+	// ErrStateLost means that a resource has lost what it saved, and that the log cannot make up for it. It matches
+	// ErrCorrupt too.
+	ErrStateLost = fault.ErrStateLost
+	// ErrSaveFirst is for a [Reserver] to return.
+	ErrSaveFirst = fault.ErrSaveFirst
 	// ErrUnitEnded means that a unit has been committed, prepared or rolled back.
 	ErrUnitEnded = fault.ErrUnitEnded
 	// ErrNotInDoubt means that no unit is in doubt under that name. It may have been resolved already.

@@ -57,7 +57,7 @@ func (in *Inspector) Records(ctx context.Context, from rba.RBA) iter.Seq2[Record
 		if err == nil {
 			var c scan.Cursor
 			c.Reset(in.view.Source, from, in.end.RBA)
-			_, err = walk(ctx, &c, borrowing, true, yield)
+			_, err = walk(ctx, &c, reading{}, yield)
 		}
 		if err != nil {
 			yield(Record{}, err)
@@ -72,7 +72,7 @@ func (in *Inspector) All(ctx context.Context, from rba.RBA) iter.Seq2[Record, er
 		var c scan.Cursor
 		c.Reset(in.view.Source, max(from, in.view.Source.Extent().Start), in.end.RBA)
 		for reported := (rba.Range{}); ; {
-			_, err := walk(ctx, &c, borrowing, false, yield)
+			_, err := walk(ctx, &c, reading{all: true}, yield)
 			damage, ok := errors.AsType[*DamageError](err)
 			if again := ok && damage.Range == reported; err == nil || !again && !yield(Record{}, err) || !ok {
 				return

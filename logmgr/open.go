@@ -71,7 +71,7 @@ func open(cfg restart.Config, opts Options) (*Log, error) {
 	l.cursors.New = func() any { return new(scan.Cursor) }
 	l.batches.New = func() any { return new(batch) }
 	l.units = recovery.New(recovery.Config{
-		Writer: l.writer, Source: l.source, Events: cfg.Events, Resources: opts.recoverable(), Compress: l.compressParts,
+		FS: fsys, Writer: l.writer, Source: l.source, Events: cfg.Events, Resources: opts.recoverable(), Compress: l.compressParts,
 	})
 	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events, l.units.Offloaded)
 	l.writer.SetHooks(ring.Hooks{Switched: l.offloader.Wake})

@@ -45,38 +45,56 @@ func (l *Log) explain(err error) error { return cmp.Or(l.writer.Position().Err, 
 // Records yields the plain records that are durable when the loop starts, beginning with the first at or after
 // from; 0 means the oldest. The caller owns their Data. An error ends the loop.
 func (l *Log) Records(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
-	return l.records(ctx, from, taking, false)
+	return l.records(ctx, from, reading{own: true})
 }
 
 // Scan is [Log.Records] without allocation: a record's Data is valid only until the loop goes round.
 func (l *Log) Scan(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
-	return l.records(ctx, from, borrowing, false)
+	return l.records(ctx, from, reading{})
 }
 
 // Follow is [Log.Records] without an end: it waits for more records to become durable, until ctx ends or the log
 // is closed, which it yields as an error.
 func (l *Log) Follow(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
-	return l.records(ctx, from, taking, true)
+	return l.records(ctx, from, reading{own: true, follow: true})
 }
 
-func (l *Log) records(ctx context.Context, from rba.RBA, own ownership, follow bool) iter.Seq2[Record, error] {
+// All is [Log.Scan] for records of every type, as far back as the log has them. Hold what you mean to read.
+func (l *Log) All(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
+	return l.records(ctx, from, reading{all: true})
+}
+
+// FollowAll is [Log.All] without an end, as Follow is.
+func (l *Log) FollowAll(ctx context.Context, from rba.RBA) iter.Seq2[Record, error] {
+	return l.records(ctx, from, reading{all: true, follow: true})
+}
+
+// A reading says which records to yield, and how.
+type reading struct{ all, own, follow bool }
+
+func (l *Log) records(ctx context.Context, from rba.RBA, how reading) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		p := l.writer.Position()
-		from, err := start(l.state(), from)
+		p, from := l.writer.Position(), from
+		var err error
+		if !how.all {
+			from, err = start(l.state(), from)
+		} else if from == 0 {
+			from = l.source.Extent().Start
+		}
 		err = cmp.Or(p.Err, ctx.Err(), err)
 		c := l.cursors.Get().(*scan.Cursor)
 		defer l.cursors.Put(c)
 		c.Reset(l.source, from, p.Durable)
 		for err == nil {
 			var more bool
-			if more, err = walk(ctx, c, own, true, yield); errors.Is(err, scan.ErrOvertaken) {
+			if more, err = walk(ctx, c, how, yield); errors.Is(err, scan.ErrOvertaken) && !how.all {
 				// If nothing after the last record yielded is released, the ring took only what we would pass over.
 				if from, err = start(l.state(), max(c.After, 1)); err == nil {
 					c.Seek(from)
 				}
 			} else if err != nil {
 				err = l.explain(err)
-			} else if !more || !follow {
+			} else if !more || !how.follow {
 				return
 			} else if err = l.writer.AwaitDurable(ctx, c.Limit); err == nil {
 				c.Limit = l.writer.Position().Durable
@@ -95,25 +113,18 @@ func start(s *bsds.State, from rba.RBA) (rba.RBA, error) {
 	return max(from, first, s.Mark), nil
 }
 
-type ownership bool
-
-const (
-	borrowing ownership = false
-	taking    ownership = true
-)
-
 // walk yields records up to the cursor's limit, and reports whether the loop wants more.
-func walk(ctx context.Context, c *scan.Cursor, own ownership, plainOnly bool, yield func(Record, error) bool) (bool, error) {
+func walk(ctx context.Context, c *scan.Cursor, how reading, yield func(Record, error) bool) (bool, error) {
 	for {
 		ok, err := c.Next(ctx)
 		if !ok {
 			return true, err
 		}
-		if plainOnly && c.Type != format.Plain {
+		if !how.all && c.Type != format.Plain {
 			continue
 		}
 		var data []byte
-		if own == taking {
+		if how.own {
 			data, err = c.Take(ctx)
 		} else {
 			data, err = c.Borrow(ctx)

@@ -43,11 +43,13 @@ const (
 	TypeShunt        = RecordType(format.Shunt)   // copies of a long unit's undo operations
 	TypeShunted      = RecordType(format.Shunted) // the end of those copies
 	TypeCheckpoint   = RecordType(format.Checkpoint)
+	TypeControl      = RecordType(format.Control) // see [Describer]
 )
 
 var typeNames = [...]string{
 	TypePlain: "PLAIN", TypeChange: "CHANGE", TypeCompensation: "COMPENSATION", TypePrepare: "PREPARE",
 	TypeCommit: "COMMIT", TypeBackedOut: "BACKOUT", TypeShunt: "SHUNT", TypeShunted: "SHUNTED", TypeCheckpoint: "CHECKPOINT",
+	TypeControl: "CONTROL",
 }
 
 func (t RecordType) String() string {

@@ -8,14 +8,16 @@ import (
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/recovery"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // A Resource is state that the log protects: it is changed only by operations, which units of recovery log.
 // The log never calls Apply or Snapshot of one resource concurrently, and none of its methods may call the log.
 // docs/units.md walks through one.
 type Resource interface {
-	// Saved returns the asOf of the snapshot that the resource loaded, or 0 if it started empty. Open calls it once.
-	Saved() rba.LRSN
+	// Load takes up the last saved state, and returns its asOf, or 0 if there is none. Open calls it once, with the
+	// directory locked. fsys is the log's file system, which [Log.Suspend] freezes.
+	Load(fsys vfs.FS) (asOf rba.LRSN, err error)
 
 	// Apply performs an operation, for normal work, rollback and restart alike. Given the same state it must do the
 	// same thing. It must not keep op. The operation is in the log already, so an error fails the log: check
@@ -26,6 +28,22 @@ type Resource interface {
 	// once it is itself durable that far. save must store that state and asOf, durably and atomically; if it fails,
 	// the last snapshot must stand. A log that has failed may never call it.
 	Snapshot(asOf rba.LRSN) (save func() error)
+}
+
+// A Reserver is a resource that must find room, or check something, before an operation is logged.
+type Reserver interface {
+	Resource
+	// Reserve is called just before each Apply, under the same exclusion. An error refuses the operation, with nothing
+	// logged. [ErrSaveFirst] has the resource saved, and Reserve called again. To refuse an undo or a redo stops the
+	// rollback or the restart.
+	Reserve(op []byte) error
+}
+
+// A Describer is a resource that adds a record of type [TypeControl] to each checkpoint.
+type Describer interface {
+	Resource
+	// Describe returns the record's data, up to 8 KiB. The log is kept from needsFrom on.
+	Describe(needsFrom rba.RBA) []byte
 }
 
 // A Progress says how far restart has got.

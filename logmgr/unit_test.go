@@ -17,6 +17,7 @@ import (
 	"example.com/reclog/compress"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // A sum is a resource whose operations add to it. Adding is not idempotent, so any change that is applied twice, or
@@ -32,9 +33,9 @@ type sum struct {
 	onApply, onSave func() error
 }
 
-func (s *sum) Saved() rba.LRSN { // a restart: only what was saved is left
+func (s *sum) Load(vfs.FS) (rba.LRSN, error) { // a restart: only what was saved is left
 	s.value = s.saved.value
-	return s.saved.asOf
+	return s.saved.asOf, nil
 }
 
 func (s *sum) Apply(op []byte) error {

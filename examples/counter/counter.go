@@ -17,27 +17,22 @@ import (
 type counter struct {
 	value atomic.Int64 // the program may read it while the log applies a change
 	path  string
-	asOf  rba.LRSN
 }
 
-// loadCounter reads the last snapshot, if there is one.
-func loadCounter(path string) (*counter, error) {
-	c := &counter{path: path}
-	text, err := os.ReadFile(path)
+func (c *counter) Load(vfs.FS) (asOf rba.LRSN, _ error) {
+	text, err := os.ReadFile(c.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
+		return 0, nil
 	} else if err != nil {
-		return nil, err
+		return 0, err
 	}
 	var value int64
-	if _, err := fmt.Sscanf(string(text), "%d as of %d;", &value, (*uint64)(&c.asOf)); err != nil {
-		return nil, fmt.Errorf("%s is damaged; remove it to rebuild it from the log: %w", path, err)
+	if _, err := fmt.Sscanf(string(text), "%d as of %d;", &value, (*uint64)(&asOf)); err != nil {
+		return 0, fmt.Errorf("%s is damaged; remove it to rebuild it from the log: %w", c.path, err)
 	}
 	c.value.Store(value)
-	return c, nil
+	return asOf, nil
 }
-
-func (c *counter) Saved() rba.LRSN { return c.asOf }
 
 func (c *counter) Apply(op []byte) error {
 	n, err := strconv.ParseInt(string(op), 10, 64)

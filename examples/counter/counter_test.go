@@ -64,7 +64,8 @@ func TestCrashKeepsOnlyWhatWasCommitted(t *testing.T) {
 	out, err := child.CombinedOutput()
 	require.EqualError(t, err, "exit status 3", string(out))
 
-	saved, err := loadCounter(filepath.Join(dir, "counter"))
+	saved := &counter{path: filepath.Join(dir, "counter")}
+	_, err = saved.Load(nil)
 	require.NoError(t, err)
 	assert.EqualValues(t, 100, saved.value.Load())
 	assertAdds(t, 5, dir)

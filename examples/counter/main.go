@@ -31,10 +31,7 @@ func main() {
 }
 
 func open(dir string) (*logmgr.Log, *counter, error) {
-	c, err := loadCounter(filepath.Join(dir, "counter"))
-	if err != nil {
-		return nil, nil, err
-	}
+	c := &counter{path: filepath.Join(dir, "counter")}
 	log, err := logmgr.Open(filepath.Join(dir, "log"), logmgr.Options{
 		DataSetSize: 1 << 20, Resources: map[string]logmgr.Resource{"counter": c},
 	})

@@ -23,6 +23,8 @@ var (
 	ErrNoRecord       = errors.New("logmgr: no such record")
 	ErrRangeEnd       = errors.New("logmgr: end of the RBA range, reason 00D10257")
 	ErrReleased       = errors.New("logmgr: record released")
+	ErrSaveFirst      = errors.New("logmgr: the resource must be saved first")
+	ErrStateLost      = fmt.Errorf("%w", ErrCorrupt)
 	ErrTooLarge       = errors.New("logmgr: too large")
 	ErrUnknownOutcome = errors.New("logmgr: outcome unknown")
 )

@@ -27,6 +27,7 @@ const (
 	Shunt   // copies of undo operations
 	Shunted // the end of a shunt
 	Checkpoint
+	Control // what a resource says of itself at a checkpoint
 )
 
 // An RM is a resource manager: the component that wrote a record.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -22,6 +21,11 @@ import (
 // when new work stops, and the record and forces of a checkpoint and its shunts.
 func (m *Manager) baseReserve() ring.Reserve {
 	names := len(m.state().Resources) * (bsds.ResourceNameBytesMax + 1)
+	for _, r := range m.byName {
+		if _, ok := r.describer(); ok {
+			names += controlBytesMax + 64
+		}
+	}
 	return ring.Reserve{Ending: 2 * format.BlockBytes, Relief: 4*format.BlockBytes + unit.Spread(names+64)}
 }
 
@@ -97,7 +101,7 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 			return err
 		}
 	}
-	if err := m.saveAll(ctx); err != nil {
+	if err := m.saveAll(); err != nil {
 		return err
 	}
 	// The end of any unit that the record leaves out must be durable too.
@@ -128,11 +132,26 @@ func (m *Manager) logCheckpoint(ctx context.Context, record *checkpoint.Record, 
 		record.Resources = append(record.Resources, r.Name)
 	}
 	e := []ring.Entry{{Header: format.Header{Type: format.Checkpoint, RM: format.Recovery}, Data: [3][]byte{record.Encode()}}}
+	for _, r := range m.byRM {
+		if d, ok := r.describer(); ok {
+			text := d.Describe(m.state().MarkIf(record.Hold()))
+			e = append(e, ring.Entry{Header: format.Header{Type: format.Control, RM: r.rm}, Data: [3][]byte{text[:min(len(text), controlBytesMax)]}})
+		}
+	}
 	err := m.Writer.Append(ctx, e, ring.Claim{Right: rightOf(relieves), Patience: ring.OffloadsOnly})
 	if errors.Is(err, fault.ErrClosed) { // it would have had to wait
 		err = fault.ErrFull
 	}
 	return e[0].RBA, err
+}
+
+const controlBytesMax = 8 << 10
+
+func (r *resource) describer() (d Describer, ok bool) {
+	if r != nil {
+		d, ok = r.Resource.(Describer)
+	}
+	return d, ok
 }
 
 func rightOf(relieves bool) ring.Right {
@@ -148,48 +167,6 @@ func (m *Manager) note(s *bsds.State, record *checkpoint.Record, at rba.RBA) {
 	s.Restart, s.Recovering = record.Hold(), false
 	for _, r := range m.byName {
 		known := &s.Resources[r.rm-format.FirstResource]
-		known.Born, known.Saved = cmp.Or(known.Born, s.LRSN), r.saved
+		known.Born, known.Saved = cmp.Or(known.Born, s.LRSN), r.savedAsOf()
 	}
-}
-
-func (m *Manager) saveAll(ctx context.Context) error {
-	for _, r := range m.byRM {
-		if r == nil {
-			continue
-		}
-		asOf, save := m.snapshot(r)
-		if save == nil {
-			continue
-		}
-		// Saved state must never be ahead of the durable log. The resource is owed its save even if ctx has ended.
-		err := m.Writer.Force(context.WithoutCancel(ctx), asOf.Next)
-		if err == nil {
-			err = r.save(asOf.LRSN, save)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (m *Manager) snapshot(r *resource) (asOf ring.Position, save func() error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if asOf = m.Writer.Position(); !r.dirty || errors.Is(asOf.Err, fault.ErrFailed) {
-		return asOf, nil
-	}
-	r.dirty = false
-	return asOf, r.Snapshot(asOf.LRSN)
-}
-
-func (r *resource) save(asOf rba.LRSN, save func() error) error {
-	if err := save(); err != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.dirty = true
-		return fmt.Errorf("logmgr: save resource %q: %w", r.name, err)
-	}
-	r.saved = asOf
-	return nil
 }

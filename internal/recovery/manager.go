@@ -24,28 +24,40 @@ import (
 	"example.com/reclog/internal/scan"
 	"example.com/reclog/internal/unit"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // A Resource is as package logmgr describes it.
 type Resource interface {
-	Saved() rba.LRSN
+	Load(vfs.FS) (rba.LRSN, error)
 	Apply(op []byte) error
 	Snapshot(asOf rba.LRSN) (save func() error)
 }
 
+// A Reserver is as package logmgr describes it.
+type Reserver interface{ Reserve(op []byte) error }
+
+// A Describer is as package logmgr describes it.
+type Describer interface {
+	Describe(needsFrom rba.RBA) []byte
+}
+
 type resource struct {
 	Resource
-	name string
-	rm   format.RM
+	reserver Reserver // nil if it is none
+	name     string
+	rm       format.RM
 
 	mu    sync.Mutex // makes logging and applying a change one step
 	dirty bool
 
-	saved rba.LRSN // the checkpointer's own
+	saving sync.Mutex    // held from a snapshot to the end of its save
+	saved  atomic.Uint64 // an LRSN
 }
 
 // A Config is what a manager works with.
 type Config struct {
+	FS        vfs.FS
 	Writer    *ring.Writer
 	Source    *scan.Source
 	Events    event.Log
@@ -76,6 +88,7 @@ func New(cfg Config) *Manager {
 	for name, r := range cfg.Resources {
 		rm, _ := m.state().RM(name)
 		m.byName[name] = &resource{Resource: r, name: name, rm: rm}
+		m.byName[name].reserver, _ = r.(Reserver)
 		m.byRM[rm] = m.byName[name]
 	}
 	m.checkpoints = checkpoint.Start(m.checkpoint)
@@ -118,15 +131,44 @@ func (m *Manager) apply(r *resource, op []byte) (err error) {
 
 var errPanicked = errors.New("its Apply panicked")
 
+// errNoRoom is the ring's ErrFull, as against a resource's.
+var errNoRoom = errors.New("no room in the ring")
+
+func noRoom(err error) error {
+	if errors.Is(err, fault.ErrFull) {
+		return errNoRoom
+	}
+	return err
+}
+
 // logAndApply appends e and applies op as one step. It does not wait for room in the ring.
 func (m *Manager) logAndApply(ctx context.Context, r *resource, e []ring.Entry, c ring.Claim, op []byte) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c.Patience = ring.Impatient
-	if err := m.Writer.Append(ctx, e, c); err != nil {
+	if err := r.reserve(op, func() error {
+		r.mu.Unlock()
+		defer r.mu.Lock()
+		return m.save(r, true)
+	}); err != nil {
 		return err
 	}
+	c.Patience = ring.Impatient
+	if err := m.Writer.Append(ctx, e, c); err != nil {
+		return noRoom(err)
+	}
 	return m.apply(r, op)
+}
+
+// reserve has the resource make room for op, saving it as often as it asks.
+func (r *resource) reserve(op []byte, save func() error) error {
+	for r.reserver != nil {
+		if err := r.reserver.Reserve(op); !errors.Is(err, fault.ErrSaveFirst) {
+			return err
+		} else if err := save(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (m *Manager) enlist(u *Unit) {

@@ -1,7 +1,6 @@
 package recovery
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -90,19 +89,22 @@ func (r *restart) redoStart(ctx context.Context, from rba.RBA) (rba.RBA, error) 
 	s, end := r.state(), r.Writer.Position()
 	for _, res := range r.byName {
 		known := s.Resources[res.rm-format.FirstResource]
-		if res.saved = res.Saved(); res.saved > end.LRSN {
-			return 0, fmt.Errorf("logmgr: resource %q was saved at LRSN %v, after this log's last record; it belongs to another log, or the log is an old copy", res.name, res.saved)
-		} else if res.saved >= known.Saved {
+		saved, err := res.Load(r.FS)
+		if res.saved.Store(uint64(saved)); err != nil {
+			return 0, err
+		} else if saved > end.LRSN {
+			return 0, fmt.Errorf("logmgr: resource %q was saved at LRSN %v, after this log's last record; it belongs to another log, or the log is an old copy", res.name, saved)
+		} else if saved >= known.Saved {
 			continue
 		}
-		since, log := max(res.saved, known.Born), rba.Range{Start: s.Extent().Start, End: end.Durable}
+		since, log := max(saved, known.Born), rba.Range{Start: s.Extent().Start, End: end.Durable}
 		var c scan.Cursor
 		c.Reset(r.Source, log.Start, log.End)
 		if ok, err := c.Next(ctx); err != nil {
 			return 0, err
 		} else if !ok || c.LRSN > since {
 			return 0, fmt.Errorf("%w: resource %q has lost its state as of %v, and the log no longer goes back to the one that it has",
-				fault.ErrCorrupt, res.name, known.Saved.Time().Format(time.RFC3339))
+				fault.ErrStateLost, res.name, known.Saved.Time().Format(time.RFC3339))
 		}
 		at, err := r.Source.FindLRSN(ctx, log, since)
 		if err != nil {
@@ -152,17 +154,23 @@ func (r *restart) redoStep(c *scan.Cursor, step *unit.Step, checkpoint rba.RBA, 
 		return nil
 	}
 	res, err := r.resource(c.RM)
-	if err != nil || c.LRSN <= res.saved {
+	if err != nil || c.LRSN <= res.savedAsOf() {
 		return err
 	}
 	if r.redone++; r.redone == 1 {
 		err = r.markRecovering()
 	}
-	if err = cmp.Or(err, r.apply(res, step.Op)); err != nil || !p.advance(p.total-int64(c.Limit-c.RBA)) {
+	if err == nil {
+		err = res.reserve(step.Op, func() error { return res.save(c.LRSN-1, res.Snapshot(c.LRSN-1)) })
+	}
+	if err == nil {
+		err = r.apply(res, step.Op)
+	}
+	if err != nil || !p.advance(p.total-int64(c.Limit-c.RBA)) {
 		return err
 	}
 	for _, res := range r.byName {
-		if res.dirty && res.saved < c.LRSN {
+		if res.dirty && res.savedAsOf() < c.LRSN {
 			res.dirty = false
 			if err := res.save(c.LRSN, res.Snapshot(c.LRSN)); err != nil {
 				return err
@@ -267,7 +275,7 @@ func (r *restart) undo(ctx context.Context, doomed []*Unit) error {
 			if !progress.advance(done) || r.Writer.AwaitRoom(ctx, nil, spare) != nil {
 				return nil
 			}
-			return r.saveAll(ctx)
+			return r.saveAll()
 		})
 		if err != nil {
 			return err

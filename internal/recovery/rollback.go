@@ -108,7 +108,7 @@ func (u *Unit) undoTo(depth int, each func() error) error {
 		for {
 			if err = u.m.logAndApply(ctx, r, e[:], c, op.Bytes); e[0].RBA != 0 {
 				break
-			} else if !errors.Is(err, fault.ErrFull) {
+			} else if !errors.Is(err, errNoRoom) {
 				return err
 			} else if err := u.m.Writer.AwaitRoom(ctx, e[:], c); err != nil {
 				return u.noteRefusal(&e[0], err)

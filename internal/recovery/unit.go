@@ -85,7 +85,7 @@ func (u *Unit) advance(ctx context.Context, e []ring.Entry, c ring.Claim, log fu
 			u.State.URID = e[0].RBA
 			u.urid.Store(uint64(e[0].RBA))
 		}
-		if !errors.Is(err, fault.ErrFull) || e[0].RBA != 0 {
+		if !errors.Is(err, errNoRoom) {
 			return err
 		}
 		c.Patience = ring.UnlessUnits
@@ -160,8 +160,9 @@ func (u *Unit) Prepare(ctx context.Context, xid string) error {
 		} else {
 			u.Prepared(e[0].RBA, xid)
 			u.inDoubt.Store(true)
+			return err
 		}
-		return err
+		return noRoom(err)
 	})
 }
 
@@ -199,8 +200,9 @@ func (u *Unit) commit(ctx context.Context) error {
 // It waits with the unit unlocked, since the checkpoint that would cure a full disk must see it.
 func (u *Unit) insist(ctx context.Context, step func() error) error {
 	for status := u.Status; ; {
+		u.refused = nil
 		err := step()
-		if !errors.Is(err, fault.ErrFull) {
+		if u.refused == nil {
 			return err
 		}
 		u.mu.Unlock()

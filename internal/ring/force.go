@@ -13,7 +13,14 @@ import (
 )
 
 // Force makes each record that starts before this RBA durable.
-func (w *Writer) Force(ctx context.Context, before rba.RBA) error {
+func (w *Writer) Force(ctx context.Context, before rba.RBA) error { return w.force(ctx, before, false) }
+
+// ForceAtOnce is Force, even if its padding must come out of the reserve.
+func (w *Writer) ForceAtOnce(ctx context.Context, before rba.RBA) error {
+	return w.force(ctx, before, true)
+}
+
+func (w *Writer) force(ctx context.Context, before rba.RBA, atOnce bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -22,7 +29,7 @@ func (w *Writer) Force(ctx context.Context, before rba.RBA) error {
 	if err == nil && before > w.next {
 		err = fmt.Errorf("%w: the log ends at RBA %v", fault.ErrNoRecord, w.next)
 	}
-	if err == nil {
+	if err == nil && !atOnce {
 		err = w.awaitPadding(ctx, before)
 	}
 	if err != nil {

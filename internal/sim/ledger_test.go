@@ -129,7 +129,7 @@ func (g *ledger) load(f vfs.File, place int64) error {
 	return err
 }
 
-func (g *ledger) Saved() rba.LRSN { return g.saved }
+func (g *ledger) Load(vfs.FS) (rba.LRSN, error) { return g.saved, nil }
 
 func (g *ledger) Apply(op []byte) error {
 	g.mu.Lock()

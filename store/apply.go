@@ -1,0 +1,189 @@
+package store
+
+import (
+	"cmp"
+	"fmt"
+
+	"example.com/reclog/store/internal/btree"
+	"example.com/reclog/store/internal/pager"
+)
+
+// Apply implements [logmgr.Resource].
+func (r resource) Apply(b []byte) error {
+	var o op
+	if err := o.parse(b); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.restarted {
+		r.lastStamp = max(r.lastStamp, o.stamp)
+		for f := (fields{rest: o.ended}); len(f.rest) > 0 && !f.bad; {
+			if h := r.holders[f.number()]; h != nil {
+				r.finish(h, true)
+			}
+		}
+	}
+	if h := r.holders[o.stamp]; h != nil {
+		h.DropBrief() // its stamp takes over
+	}
+	err := r.apply(&o)
+	if err != nil {
+		r.fail(fmt.Errorf("%w: %w", ErrFailed, err))
+	}
+	return err
+}
+
+func (s *Store) apply(o *op) error {
+	switch {
+	case o.code == opDefine:
+		f := fields{rest: o.value}
+		if settings := s.parseSettings(&f); !f.bad {
+			s.define(o.kind, o.name, settings)
+			return nil
+		}
+		return errMalformed
+	case o.code >= opPool && (len(o.key) != 1 || o.key[0] >= pager.SetsMax):
+		return errMalformed
+	case o.code == opPool:
+		s.pages.Pool(int(o.key[0])).Resize(int64(o.tag))
+		return nil
+	case o.code == opPageSet:
+		s.pages.Define(int(o.key[0]), int(o.tag%pager.SetsMax))
+		return nil
+	}
+	obj := s.objects[o.kind][string(o.name)]
+	if obj == nil {
+		return fmt.Errorf("the log changes %v %q, which the page sets do not have", o.kind, o.name)
+	}
+	found, err := obj.apply(o)
+	if err == nil && !found {
+		return fmt.Errorf("the log changes key %q of %v %q, which the page sets do not have", o.key, o.kind, o.name)
+	}
+	return err
+}
+
+func (obj *object) apply(o *op) (found bool, err error) {
+	switch o.code {
+	case opPut, opRestore:
+		if obj.kind == queueKind && obj.store.restarted {
+			obj.arriving--
+		}
+		return true, obj.put(o.key, o.tag, o.value)
+	case opMark, opUnmark:
+		return obj.retag(o)
+	case opErase:
+		return obj.erase(o.key, func(tag) bool { return true })
+	case opMove:
+		return obj.move(o.key, o.value, o.tag)
+	}
+	obj.tree.Drop()
+	obj.entries, obj.marks = 0, 0
+	if obj.dropped = o.code == opDrop; obj.dropped {
+		delete(obj.store.objects[obj.kind], string(obj.name))
+		for obj.kind == queueKind && len(obj.waiters) > 0 {
+			obj.wake()
+		}
+	}
+	return true, nil
+}
+
+// count adds an entry to the object's counts, or with -1 takes one away.
+func (obj *object) count(t tag, n int64) {
+	if !t.marked() {
+		obj.entries += n
+		return
+	}
+	obj.marks += n
+	if h := obj.store.holders[t.stamp()]; h != nil {
+		h.use(obj).marks += n
+	}
+}
+
+func (obj *object) put(key []byte, t tag, value []byte) error {
+	old, found, err := obj.tree.Put(key, uint64(t), value)
+	if err != nil {
+		return err
+	}
+	if obj.count(t, 1); found {
+		obj.count(tag(old), -1)
+	}
+	if obj.kind == tableKind {
+		return nil
+	}
+	obj.seq = max(obj.seq, placeOf(key).seq+1)
+	return obj.index(key, value, true)
+}
+
+func (obj *object) retag(o *op) (found bool, _ error) {
+	old, found, err := obj.tree.Retag(o.key, func(uint64) uint64 { return uint64(o.tag) })
+	if !found {
+		return false, err
+	}
+	if o.code == opMark {
+		obj.store.holderOf(o.stamp).marked(obj, o.key)
+	} else if obj.kind == queueKind {
+		obj.giveBack(o.key, o.tag)
+	}
+	obj.count(tag(old), -1)
+	obj.count(o.tag, 1)
+	return true, nil
+}
+
+// erase removes an entry from the tree, if ok accepts its tag.
+func (obj *object) erase(key []byte, ok func(tag) bool) (erased bool, err error) {
+	var was tag
+	var start []byte
+	erased, failure := obj.tree.Delete(key, func(it btree.Item) bool {
+		was = tag(it.Tag())
+		start, err = obj.start(it)
+		return err == nil && ok(was)
+	})
+	if !erased {
+		return false, cmp.Or(err, failure)
+	}
+	obj.count(was, -1)
+	return true, obj.index(key, start, false)
+}
+
+func (obj *object) move(from, to []byte, t tag) (found bool, _ error) {
+	it, found, err := obj.tree.Get(from)
+	if !found {
+		return false, err
+	}
+	start, err := obj.start(it)
+	if err == nil {
+		_, err = obj.tree.Move(from, to, uint64(t))
+	}
+	if err != nil {
+		return false, err
+	}
+	obj.giveBack(to, t)
+	return true, cmp.Or(obj.index(from, start, false), obj.index(to, start, true))
+}
+
+// start returns enough of a message for index, valid until the next call.
+func (obj *object) start(it btree.Item) (_ []byte, err error) {
+	if obj.kind == tableKind {
+		return nil, nil
+	}
+	s := obj.store
+	s.start, err = obj.tree.AppendValue(s.start[:0], it, min(it.Len(), correlationBytesMax))
+	return s.start, err
+}
+
+// index adds or removes the index entry of the message with this key and start, if it is to have one.
+func (obj *object) index(key, start []byte, add bool) (err error) {
+	f := fields{rest: start}
+	id := f.bytes()
+	if len(id) == 0 || key[0] != readyKeys {
+		return nil
+	}
+	entry := placeOf(key).under(correlatedKeys, hashOf(id))
+	if add {
+		_, _, err = obj.tree.Put(entry.bytes(), 0, nil)
+	} else {
+		_, err = obj.tree.Delete(entry.bytes(), func(btree.Item) bool { return true })
+	}
+	return err
+}

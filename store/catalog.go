@@ -1,0 +1,234 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"example.com/reclog/store/internal/pager"
+)
+
+// QueueOptions are a queue's settings.
+type QueueOptions struct {
+	// PageSet is where its messages are kept. It is fixed when the queue is first defined.
+	PageSet int
+	// MaxDepth, if not 0, is the depth at which Enqueue returns [ErrQueueFull]. A rollback may take it past that.
+	MaxDepth int64
+	// MaxAttempts, if not 0, is how many times [Store.Receive] leases a message out: up to 8,000.
+	MaxAttempts int
+	// DeadLetter is the queue that a message goes to after that; [DeadLetterQueue] if empty.
+	DeadLetter string
+	// Notes, up to 1 KiB, mean nothing to the store.
+	Notes string
+}
+
+// TableOptions are a table's settings.
+type TableOptions struct {
+	// PageSet is where its entries are kept. It is fixed when the table is first defined.
+	PageSet int
+}
+
+const (
+	nameBytesMax   = 255
+	notesBytesMax  = 1 << 10
+	objectsMax     = 100_000
+	maxAttemptsMax = 8000
+)
+
+// Queue returns the named queue, which it defines, durably and with the default settings, if there is none. A name
+// is 1 to 255 bytes of printable text, and is exact. Queues and tables have separate names.
+func (s *Store) Queue(ctx context.Context, name string) (*Queue, error) {
+	obj, err := s.ensure(ctx, queueKind, name, nil)
+	return (*Queue)(obj), err
+}
+
+// Table is [Store.Queue] for a table.
+func (s *Store) Table(ctx context.Context, name string) (*Table, error) {
+	obj, err := s.ensure(ctx, tableKind, name, nil)
+	return (*Table)(obj), err
+}
+
+// DefineQueue defines a queue with these settings, or gives them to the one that exists.
+func (s *Store) DefineQueue(ctx context.Context, name string, opts QueueOptions) (*Queue, error) {
+	obj, err := s.ensure(ctx, queueKind, name, &opts)
+	return (*Queue)(obj), err
+}
+
+// DefineTable is [Store.DefineQueue] for a table.
+func (s *Store) DefineTable(ctx context.Context, name string, opts TableOptions) (*Table, error) {
+	obj, err := s.ensure(ctx, tableKind, name, &QueueOptions{PageSet: opts.PageSet})
+	return (*Table)(obj), err
+}
+
+// FindQueue returns the named queue, or [ErrNoObject].
+func (s *Store) FindQueue(name string) (*Queue, error) {
+	obj, err := s.find(queueKind, name)
+	return (*Queue)(obj), err
+}
+
+// FindTable returns the named table, or [ErrNoObject].
+func (s *Store) FindTable(name string) (*Table, error) {
+	obj, err := s.find(tableKind, name)
+	return (*Table)(obj), err
+}
+
+func (s *Store) find(k kind, name string) (*object, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if obj := s.objects[k][name]; obj != nil && s.refusal == nil {
+		return obj, nil
+	} else if s.refusal != nil {
+		return nil, s.refusal
+	}
+	return nil, fmt.Errorf("%w: no %v is named %q", ErrNoObject, k, name)
+}
+
+func checkName(k kind, name string) error {
+	if name == "" || len(name) > nameBytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return fmt.Errorf("store: %v name %.300q: want 1 to %d bytes of printable text", k, name, nameBytesMax)
+	}
+	return nil
+}
+
+func (s *Store) checkSettings(k kind, name string, o *QueueOptions) error {
+	switch old := s.objects[k][name]; {
+	case o.PageSet < 0 || o.PageSet >= pager.SetsMax || s.pages.Sets[o.PageSet] == nil:
+		return fmt.Errorf("store: option PageSet is %d; want one that has been defined", o.PageSet)
+	case old != nil && old.settings.PageSet != o.PageSet:
+		return fmt.Errorf("store: option PageSet is %d; want %d, where %v %q is", o.PageSet, old.settings.PageSet, k, name)
+	case o.MaxDepth < 0:
+		return fmt.Errorf("store: option MaxDepth is %d; want 0 or more", o.MaxDepth)
+	case o.MaxAttempts < 0 || o.MaxAttempts > maxAttemptsMax:
+		return fmt.Errorf("store: option MaxAttempts is %d; want 0 to %d", o.MaxAttempts, maxAttemptsMax)
+	case o.MaxAttempts > 0 && cmp.Or(o.DeadLetter, DeadLetterQueue) == name:
+		return fmt.Errorf("store: option DeadLetter is %q; want another queue", name)
+	case len(o.Notes) > notesBytesMax:
+		return tooLarge("note", len(o.Notes), "1 KiB")
+	case old == nil && len(s.objects[queueKind])+len(s.objects[tableKind]) >= objectsMax:
+		return fmt.Errorf("%w: the store has %d queues and tables already", ErrTooLarge, objectsMax)
+	}
+	return cmp.Or(checkName(k, name), checkName(queueKind, cmp.Or(o.DeadLetter, DeadLetterQueue)))
+}
+
+// ensure defines an object if there is none, or if settings are given that it does not have.
+func (s *Store) ensure(ctx context.Context, k kind, name string, settings *QueueOptions) (*object, error) {
+	err := s.administer(ctx, func(*Tx) (*op, error) {
+		if old := s.objects[k][name]; old != nil && (settings == nil || *settings == old.settings) {
+			return nil, nil
+		}
+		settings = cmp.Or(settings, new(QueueOptions))
+		return &op{code: opDefine, kind: k, name: []byte(name), value: settings.append(nil)}, s.checkSettings(k, name, settings)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.find(k, name)
+}
+
+// administer logs and commits the op, if any, that decide returns with the store locked. One is decided at a time.
+func (s *Store) administer(ctx context.Context, decide func(*Tx) (*op, error)) error {
+	select {
+	case s.defining <- struct{}{}:
+		defer func() { <-s.defining }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return s.Update(ctx, func(tx *Tx) error { return tx.logAlone(decide) })
+}
+
+func (tx *Tx) logAlone(decide func(*Tx) (*op, error)) error {
+	tx.s.mu.Lock()
+	var o *op
+	err := tx.usable()
+	if tx.hold(); err == nil {
+		o, err = decide(tx)
+	}
+	if err != nil || o == nil {
+		tx.s.mu.Unlock()
+		return err
+	}
+	tx.encode(*o, 0, 0)
+	tx.h.op = append(tx.h.op, o.value...)
+	tx.s.mu.Unlock()
+	if err := tx.log(); err != nil {
+		return err
+	}
+	tx.ctx = context.WithoutCancel(tx.ctx) // it cannot be undone, so it is committed whatever happens
+	return nil
+}
+
+// ClearQueue removes all of a queue's messages, durably. It waits for the transactions that are using the queue, and
+// returns [ErrInUse] if one is in doubt.
+func (s *Store) ClearQueue(ctx context.Context, q *Queue) error {
+	return s.empty(ctx, (*object)(q), opClear)
+}
+
+// DeleteQueue is [Store.ClearQueue], and then deletes the queue.
+func (s *Store) DeleteQueue(ctx context.Context, q *Queue) error {
+	return s.empty(ctx, (*object)(q), opDrop)
+}
+
+// ClearTable is [Store.ClearQueue] for a table.
+func (s *Store) ClearTable(ctx context.Context, t *Table) error {
+	return s.empty(ctx, (*object)(t), opClear)
+}
+
+// DeleteTable is [Store.DeleteQueue] for a table.
+func (s *Store) DeleteTable(ctx context.Context, t *Table) error {
+	return s.empty(ctx, (*object)(t), opDrop)
+}
+
+func (s *Store) empty(ctx context.Context, obj *object, c code) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		return tx.logAlone(func(tx *Tx) (*op, error) {
+			if _, err := tx.enter(obj, true); err != nil {
+				return nil, err
+			}
+			for obj.frozen = tx.h; ; {
+				i := slices.IndexFunc(s.active, func(h *holder) bool { return h != tx.h && h.find(obj) >= 0 })
+				if i < 0 {
+					return &op{code: c, kind: obj.kind, name: obj.name}, nil
+				} else if s.active[i].prepared {
+					return nil, fmt.Errorf("%w: a transaction in doubt has used %v %q", ErrInUse, obj.kind, obj.name)
+				} else if err := tx.wait(&s.active[i].Owner); err != nil {
+					return nil, err
+				}
+			}
+		})
+	})
+}
+
+// An ObjectInfo describes a queue or a table.
+type ObjectInfo struct {
+	Name    string
+	Entries int64 // a queue's depth, or a table's keys
+	QueueOptions
+}
+
+// Queues describes the queues, in the order of their names.
+func (s *Store) Queues() []ObjectInfo { return s.list(queueKind) }
+
+// Tables describes the tables, in the order of their names.
+func (s *Store) Tables() []ObjectInfo { return s.list(tableKind) }
+
+func (s *Store) list(k kind) (infos []ObjectInfo) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(s.objects[k])) {
+		obj := s.objects[k][name]
+		infos = append(infos, ObjectInfo{name, obj.entries, obj.settings})
+	}
+	return infos
+}
+
+// Options returns the queue's settings.
+func (q *Queue) Options() QueueOptions {
+	q.store.mu.Lock()
+	defer q.store.mu.Unlock()
+	return q.settings
+}

@@ -1,0 +1,214 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/reclog/store/internal/btree"
+)
+
+// A delivery is what a queue keeps in memory in order to find the next message quickly, and to wake those who wait
+// for one. It errs only towards looking where there is nothing.
+type delivery struct {
+	lanes    [priorities]lane
+	nextSeq  uint64
+	nextDue  int64 // no timed message that is free falls due before this
+	arriving int64 // enqueues that have passed the check of depth, and are yet to be applied
+	waiters  []*waiter
+}
+
+type waiter struct {
+	wake   chan struct{}
+	choosy bool // it wants one correlation id
+}
+
+func (d *delivery) lookEverywhere(seq uint64) {
+	d.nextSeq, d.nextDue = seq, 0
+	for i := range d.lanes {
+		d.lanes[i] = lane{{0, seq}}
+	}
+}
+
+// hold notes that a transaction has enqueued, or else marked, a message.
+func (u *use) hold(key []byte, enqueued bool) {
+	if p := placeOf(key); key[0] == timedKeys {
+		u.timed = true
+	} else if enqueued {
+		u.enqueued[p.lane], u.own[p.lane] = u.enqueued[p.lane].with(p.seq), u.own[p.lane].with(p.seq)
+	}
+}
+
+// release offers the messages that a transaction enqueued. Those that it dequeued and rolled back came back one by one.
+func (d *delivery) release(u *use, committed bool) {
+	news := u.timed
+	if u.timed {
+		d.nextDue = 0
+	}
+	for i, s := range &u.enqueued {
+		if committed && !s.empty() {
+			d.lanes[i].add(s)
+			news = true
+		}
+	}
+	if news {
+		d.wake()
+	}
+}
+
+// giveBack offers a message again that was passed over, or is in a new place.
+func (obj *object) giveBack(key []byte, t tag) {
+	p := placeOf(key)
+	if h := obj.store.holders[t.stamp()]; h != nil { // it is still its enqueuer's
+		h.use(obj).hold(key, true)
+		return
+	}
+	if key[0] == timedKeys {
+		obj.nextDue = min(obj.nextDue, dueOf(key))
+	} else {
+		obj.lanes[p.lane].add(span{}.with(p.seq))
+	}
+	obj.wake()
+}
+
+// wake wakes one waiter that takes any message, who passes it on, and all that are choosy.
+func (d *delivery) wake() {
+	woken := false
+	d.waiters = slices.DeleteFunc(d.waiters, func(w *waiter) bool {
+		if w.choosy || !woken {
+			woken = woken || !w.choosy
+			close(w.wake)
+			return true
+		}
+		return false
+	})
+}
+
+// await releases the store's lock until there may be a message.
+func (tx *Tx) await(ctx context.Context, obj *object, choosy bool) error {
+	s, w := tx.s, &waiter{make(chan struct{}), choosy}
+	obj.waiters = append(obj.waiters, w)
+	var due <-chan time.Time
+	if obj.nextDue != math.MaxInt64 {
+		due = time.After(time.Until(time.Unix(0, obj.nextDue)))
+	}
+	s.mu.Unlock()
+	select {
+	case <-w.wake:
+	case <-due:
+	case <-s.aborted:
+	case <-ctx.Done():
+	case <-tx.ctx.Done():
+	}
+	s.mu.Lock()
+	obj.waiters = slices.DeleteFunc(obj.waiters, func(other *waiter) bool { return other == w })
+	return ctx.Err()
+}
+
+// free reports whether a transaction may take a message.
+func (h *holder) free(obj *object, it btree.Item) bool {
+	t := tag(it.Tag())
+	if t.marked() || h.blocker(obj, t) != nil {
+		return false
+	}
+	claimant := obj.locks.Writer(it.Key())
+	return claimant == nil || claimant == &h.Owner
+}
+
+// first returns the key of the first message in a span that a transaction may take, and uses the span up as far as
+// that. With mine set it looks only at the transaction's own.
+func (h *holder) first(obj *object, lane int, s *span, mine bool) (key queueKey, found bool, err error) {
+	from, low := place{lane, s.low}.ready(), s.high
+	err = obj.tree.Ascend(from.bytes(), func(it btree.Item) bool {
+		p := placeOf(it.Key())
+		if it.Key()[0] != readyKeys || p.lane != lane || p.seq >= s.high {
+			return false
+		}
+		if found = h.free(obj, it) && mine == (h.stamp != 0 && tag(it.Tag()).stamp() == h.stamp); found {
+			key, low = p.ready(), p.seq
+		}
+		return !found
+	})
+	if err == nil {
+		s.low = low
+	}
+	return key, found, err
+}
+
+// head returns the key of the next message for a transaction.
+func (h *holder) head(u *use) (key queueKey, found bool, err error) {
+	for i := range u.lanes {
+		l := &u.lanes[i]
+		for len(*l) > 0 && !found {
+			if key, found, err = h.first(u.object, i, &(*l)[0], false); err != nil {
+				return key, false, err
+			} else if !found {
+				*l = slices.Delete(*l, 0, 1)
+			}
+		}
+		if own := &u.own[i]; !own.empty() {
+			mine, ok, err := h.first(u.object, i, own, true)
+			if err != nil || ok && (!found || own.low < (*l)[0].low) {
+				return mine, ok, err
+			}
+		}
+		if found {
+			break
+		}
+	}
+	return key, found, nil
+}
+
+// correlated returns the key of the next message with this correlation id for a transaction.
+func (h *holder) correlated(obj *object, id string) (key queueKey, found bool, err error) {
+	hash := hashOf([]byte(id))
+	for p := (place{}); ; p.seq++ {
+		from := p.under(correlatedKeys, hash)
+		found = false
+		err = obj.tree.Ascend(from.bytes(), func(it btree.Item) bool {
+			p, found = placeOf(it.Key()), bytes.HasPrefix(it.Key(), from.b[:9])
+			return false
+		})
+		if !found {
+			return key, false, err
+		}
+		key = p.ready()
+		it, ok, err := obj.tree.Get(key.bytes())
+		if ok && h.free(obj, it) {
+			var f fields
+			if f.rest, err = obj.start(it); err == nil && string(f.bytes()) == id {
+				return key, true, nil
+			}
+		}
+		if err != nil {
+			return key, false, err
+		}
+	}
+}
+
+// due returns the key of a timed message that has fallen due and is free, or else learns when the next will.
+func (h *holder) due(obj *object) (key queueKey, found bool, err error) {
+	if obj.nextDue == math.MaxInt64 {
+		return key, false, nil
+	}
+	now, next := instant(time.Now()), int64(math.MaxInt64)
+	if now < obj.nextDue {
+		return key, false, nil
+	}
+	err = obj.tree.Ascend([]byte{timedKeys}, func(it btree.Item) bool {
+		if it.Key()[0] != timedKeys {
+			return false
+		}
+		if !h.free(obj, it) || obj.store.holders[tag(it.Tag()).stamp()] != nil {
+			return true
+		}
+		key, next = keyOf(it.Key()), dueOf(it.Key())
+		return false
+	})
+	if err == nil {
+		obj.nextDue = next
+	}
+	return key, err == nil && next <= now, err
+}

@@ -1,0 +1,151 @@
+// Package btree keeps ordered keys in a copy-on-write B+tree. Each has a value, and a tag of 64 bits that can be
+// changed without it. Like package pager, it relies on its caller's lock.
+package btree
+
+import (
+	"bytes"
+
+	"example.com/reclog/store/internal/pager"
+)
+
+// KeyBytesMax bounds a key.
+const KeyBytesMax = 1024
+
+// inlineBytesMax lets three cells share a node, with room for a key to grow in a Move. A longer value is a blob.
+const inlineBytesMax = nodeBytes/3 - slotBytes - cellHeadBytes - 16
+
+// A Tree is a tree in a page set. The zero Root is an empty one.
+type Tree struct {
+	Set  *pager.Set
+	Root pager.Ref
+	*Scratch
+}
+
+// Scratch is working space, which trees under one lock can share.
+type Scratch struct {
+	path  []step
+	cell  cell
+	cells []cell
+	copy  [pager.PageBytes]byte
+}
+
+// An Item is an entry of a tree, valid until the next call that is not AppendValue.
+type Item struct{ cell cell }
+
+// Key returns the item's key.
+func (it Item) Key() []byte { return it.cell.key() }
+
+// Tag returns the item's tag.
+func (it Item) Tag() uint64 { return it.cell.tag() }
+
+// Len returns the length of the item's value.
+func (it Item) Len() int {
+	if it.cell.isBlob() {
+		_, length := it.cell.blob()
+		return length
+	}
+	return len(it.cell.value())
+}
+
+func (c cell) blob() (pager.Ref, int) {
+	return pager.Ref(le.Uint64(c.value())), int(le.Uint32(c.value()[8:]))
+}
+
+// AppendValue appends the first n bytes of an item's value to dst.
+func (t *Tree) AppendValue(dst []byte, it Item, n int) ([]byte, error) {
+	if it.cell.isBlob() {
+		r, _ := it.cell.blob()
+		return t.Set.AppendBlob(dst, r, n)
+	}
+	return append(dst, it.cell.value()[:n]...), nil
+}
+
+// findLeaf returns the leaf for key, and the first key after it, if there is one.
+func (t *Tree) findLeaf(key []byte) (leaf node, bound []byte, err error) {
+	if err := t.Set.Trim(); err != nil {
+		return leaf, nil, err
+	}
+	var parent node
+	var next int
+	for r := t.Root; ; {
+		if leaf.Page, err = t.Set.Read(r); err != nil || leaf.leaf() {
+			if parent.Page != nil {
+				bound = parent.cell(next).key()
+			}
+			return leaf, bound, err
+		}
+		at := leaf.route(key)
+		if r = leaf.child(at); at < leaf.count() {
+			parent, next = leaf, at
+		}
+	}
+}
+
+// Get returns the item with this key.
+func (t *Tree) Get(key []byte) (_ Item, found bool, _ error) {
+	if t.Root == 0 {
+		return Item{}, false, nil
+	}
+	leaf, _, err := t.findLeaf(key)
+	if err != nil {
+		return Item{}, false, err
+	}
+	if i, found := leaf.search(key); found {
+		return Item{leaf.cell(i)}, true, nil
+	}
+	return Item{}, false, nil
+}
+
+// Ascend visits the items from a key on, until visit returns false. visit must not change the tree.
+func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
+	for t.Root != 0 {
+		leaf, bound, err := t.findLeaf(from)
+		if err != nil {
+			return err
+		}
+		for i, _ := leaf.search(from); i < leaf.count(); i++ {
+			if !visit(Item{leaf.cell(i)}) {
+				return nil
+			}
+		}
+		if bound == nil {
+			break
+		}
+		from = bytes.Clone(bound)
+	}
+	return nil
+}
+
+// Drop empties the tree. Pages that only a damaged one points to stay in use.
+func (t *Tree) Drop() {
+	t.drop(t.Root)
+	t.Root = 0
+}
+
+func (t *Tree) drop(r pager.Ref) {
+	if r == 0 || t.Set.Trim() != nil {
+		return
+	}
+	var children []pager.Ref
+	if page, err := t.Set.Read(r); err == nil {
+		n := node{page}
+		children = append(children, n.child(0))
+		for i := range n.count() {
+			if n.leaf() {
+				t.releaseValue(n.cell(i))
+			} else {
+				children = append(children, n.child(i+1))
+			}
+		}
+	}
+	t.Set.Release(r)
+	for _, child := range children {
+		t.drop(child)
+	}
+}
+
+func (t *Tree) releaseValue(c cell) {
+	if c.isBlob() {
+		t.Set.ReleaseBlob(c.blob())
+	}
+}

@@ -1,0 +1,75 @@
+package pager
+
+import "slices"
+
+// A blob is a chain of pages, each starting with a Ref to the next.
+const (
+	blobHeaderBytes = HeaderBytes + 8
+	blobPageBytes   = PageBytes - blobHeaderBytes
+)
+
+// BlobPages returns how many pages a blob of this length takes.
+func BlobPages(length int) int { return (length + blobPageBytes - 1) / blobPageBytes }
+
+// WriteBlob stores data, which is not empty. It ends the life of every Page.
+func (s *Set) WriteBlob(data []byte) (Ref, error) {
+	chain, err := s.allocateChain(BlobPages(len(data)))
+	if err != nil {
+		return 0, err
+	}
+	return chain[0], s.fillChain(chain, data)
+}
+
+func (s *Set) allocateChain(pages int) (chain []Ref, err error) {
+	chain = make([]Ref, pages)
+	for i := 0; i < pages && err == nil; i++ {
+		chain[i], err = s.allocate()
+	}
+	return chain, err
+}
+
+func (s *Set) fillChain(chain []Ref, data []byte) error {
+	for i, r := range chain {
+		var next Ref
+		if i+1 < len(chain) {
+			next = chain[i+1]
+		}
+		page := s.fresh(r)
+		le.PutUint64(page[HeaderBytes:], uint64(next))
+		n := copy(page[blobHeaderBytes:], data)
+		clear(page[blobHeaderBytes+n:])
+		if data = data[n:]; s.Trim() != nil {
+			break
+		}
+	}
+	return s.pager.Err()
+}
+
+// walkChain visits so many pages of a blob. It caches none, so a long blob evicts nothing.
+func (s *Set) walkChain(r Ref, pages int, visit func(Ref, []byte)) error {
+	for range pages {
+		page := s.pager.scratch
+		if int(r.number()) < len(s.frames) && s.frames[r.number()] != nil {
+			page = s.frames[r.number()].page
+		} else if err := s.load(page, r); err != nil {
+			return err
+		}
+		this := r
+		r = Ref(le.Uint64(page[HeaderBytes:]))
+		visit(this, page[blobHeaderBytes:])
+	}
+	return nil
+}
+
+// AppendBlob appends the first length bytes of a blob to dst.
+func (s *Set) AppendBlob(dst []byte, r Ref, length int) ([]byte, error) {
+	end := len(dst) + length
+	dst = slices.Grow(dst, length)
+	err := s.walkChain(r, BlobPages(length), func(_ Ref, data []byte) { dst = append(dst, data[:min(len(data), end-len(dst))]...) })
+	return dst, err
+}
+
+// ReleaseBlob gives a blob's pages up. Those beyond a damaged one cannot be found, and stay in use.
+func (s *Set) ReleaseBlob(r Ref, length int) {
+	_ = s.walkChain(r, BlobPages(length), func(r Ref, _ []byte) { s.Release(r) })
+}

@@ -1,0 +1,85 @@
+package pager
+
+import "math/bits"
+
+// A bitmap is a set of page numbers.
+type bitmap struct {
+	words []uint64
+	count int
+}
+
+func (b *bitmap) add(n uint32) {
+	for int(n/64) >= len(b.words) {
+		b.words = append(b.words, 0)
+	}
+	b.words[n/64] |= 1 << (n % 64)
+	b.count++
+}
+
+// merge adds the pages of o, which has none of b's.
+func (b *bitmap) merge(o bitmap) {
+	for i, w := range o.words {
+		if i == len(b.words) {
+			b.words = append(b.words, 0)
+		}
+		b.words[i] |= w
+	}
+	b.count += o.count
+}
+
+// A space is a page set's unused places.
+type space struct {
+	free    bitmap
+	left    bitmap // by pages of earlier generations, since the last snapshot
+	leaving bitmap // before it; free once it is saved
+	lowest  int    // no word of free before this has a page
+}
+
+// Free returns how many pages can be allocated now.
+func (s *space) Free() int { return s.free.count }
+
+// Pending returns how many more can be once the next image is saved.
+func (s *space) Pending() int { return s.left.count + s.leaving.count }
+
+// take returns the lowest free page, so that what is written together lies together.
+func (s *space) take() uint32 {
+	for s.free.words[s.lowest] == 0 {
+		s.lowest++
+	}
+	word := &s.free.words[s.lowest]
+	bit := bits.TrailingZeros64(*word)
+	*word &^= 1 << bit
+	s.free.count--
+	return uint32(s.lowest*64 + bit)
+}
+
+func (s *space) give(n uint32) {
+	s.free.add(n)
+	s.lowest = min(s.lowest, int(n/64))
+}
+
+func (s *space) leave(n uint32) { s.left.add(n) }
+
+func (s *space) extend(from, to int) {
+	for n := from; n < to; n++ {
+		s.give(uint32(n))
+	}
+}
+
+// unused returns the pages that an image taken now would not include.
+func (s *space) unused() (all bitmap) {
+	for _, b := range []bitmap{s.free, s.left, s.leaving} {
+		all.merge(b)
+	}
+	return all
+}
+
+func (s *space) snapshot() {
+	s.leaving.merge(s.left)
+	s.left = bitmap{}
+}
+
+func (s *space) saved() {
+	s.free.merge(s.leaving)
+	s.leaving, s.lowest = bitmap{}, 0
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+)
+
+// DeadLetterQueue is where a message goes after its queue's MaxAttempts, unless that names another.
+const DeadLetterQueue = "SYSTEM.DEAD.LETTER.QUEUE"
+
+// The headers that a message is given on its way to a dead-letter queue.
+const (
+	HeaderDeadQueue  = "dead-letter-queue" // where it was
+	HeaderDeadReason = "dead-letter-reason"
+)
+
+// A lease is where a received message waits.
+type lease struct {
+	queue *object
+	key   queueKey
+}
+
+// Receive waits for a message, and leases it out: nobody else is given it for this long, even after a crash. Work on
+// it outside any transaction, and then end it with [Tx.Ack]. If the lease runs out first, the message goes back to its
+// place. One that has been leased out its queue's MaxAttempts times goes to the dead-letter queue instead.
+func (s *Store) Receive(ctx context.Context, q *Queue, leaseFor time.Duration) (m Message, err error) {
+	if leaseFor <= 0 {
+		return m, fmt.Errorf("store: a lease of %v; want more than 0", leaseFor)
+	}
+	for m.lease.queue == nil && err == nil {
+		err = s.Update(ctx, func(tx *Tx) (err error) {
+			m, err = tx.receive(q, leaseFor)
+			return err
+		})
+	}
+	if err != nil {
+		return Message{}, err
+	}
+	return m, nil
+}
+
+// receive returns a message with no lease if it has buried one instead.
+func (tx *Tx) receive(q *Queue, leaseFor time.Duration) (Message, error) {
+	tx.s.mu.Lock()
+	c, err := tx.claim(tx.ctx, q, want{wait: true})
+	if err != nil {
+		tx.s.mu.Unlock()
+		return Message{}, err
+	}
+	if settings := q.settings; settings.MaxAttempts > 0 && c.Attempts >= settings.MaxAttempts {
+		if err := tx.markAndUnlock(&c); err != nil {
+			return Message{}, err
+		}
+		return Message{}, tx.Bury(cmp.Or(settings.DeadLetter, DeadLetterQueue), c.Message, q.Name(), fmt.Sprintf("not acknowledged in %d attempts", c.Attempts))
+	}
+	c.Attempts = min(c.Attempts+1, attemptsMax)
+	c.lease = lease{c.queue, leaseKey(c.key, leaseFor)}
+	return c.Message, tx.moveAndUnlock(&c, c.lease.key, c.Attempts)
+}
+
+func leaseKey(key queueKey, d time.Duration) queueKey {
+	return placeOf(key.bytes()).under(timedKeys, uint64(instant(time.Now().Add(d))))
+}
+
+// Bury enqueues a message on the named dead-letter queue, which it defines if need be, with headers that say which
+// queue it was for and why it is not there.
+func (tx *Tx) Bury(deadLetterQueue string, m Message, queue, reason string) error {
+	dead, err := tx.s.Queue(tx.ctx, deadLetterQueue)
+	if err != nil {
+		return err
+	}
+	headers := map[string]string{}
+	maps.Copy(headers, m.Headers)
+	headers[HeaderDeadQueue], headers[HeaderDeadReason] = queue, reason
+	m.Headers, m.NotBefore = headers, time.Time{}
+	return tx.Enqueue(dead, m)
+}
+
+// Ack removes a message that [Store.Receive] returned, when the transaction commits. If the message has since been
+// given to someone else it returns [ErrLeaseLost], and the transaction's other work should not be committed.
+func (tx *Tx) Ack(m Message) error {
+	tx.s.mu.Lock()
+	c, err := tx.reclaim(&m)
+	if err != nil {
+		tx.s.mu.Unlock()
+		return err
+	}
+	return tx.markAndUnlock(&c)
+}
+
+// Postpone makes the lease on a received message end this long from now: later, to have more time; after a back-off,
+// to try again; or with 0 at once. It returns [ErrLeaseLost] as Ack does.
+func (s *Store) Postpone(ctx context.Context, m *Message, d time.Duration) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		s.mu.Lock()
+		c, err := tx.reclaim(m)
+		if err != nil {
+			s.mu.Unlock()
+			return err
+		}
+		to := leaseKey(c.key, d)
+		if err = tx.moveAndUnlock(&c, to, m.Attempts); err == nil {
+			m.lease.key = to
+		}
+		return err
+	})
+}
+
+// reclaim locks a received message: where its lease put it or, if that has run out and nobody has taken it, in its place.
+func (tx *Tx) reclaim(m *Message) (claim, error) {
+	obj := m.lease.queue
+	if obj == nil {
+		return claim{}, errors.New("store: the message is not one that Receive returned")
+	}
+	if _, err := tx.enter(obj, true); err != nil {
+		return claim{}, err
+	}
+	for _, key := range []queueKey{m.lease.key, placeOf(m.lease.key.bytes()).ready()} {
+		it, found, err := obj.tree.Get(key.bytes())
+		if err != nil {
+			return claim{}, err
+		}
+		if found && tx.h.free(obj, it) && tag(it.Tag()).attempts() == m.Attempts {
+			c, err := tx.take(obj, key, false)
+			c.ID = m.ID
+			return c, err
+		}
+	}
+	return claim{}, fmt.Errorf("%w: message %q on %q", ErrLeaseLost, m.ID, obj.name)
+}

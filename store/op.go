@@ -1,0 +1,118 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// An op is one change to the store, as the log carries it. It names its object, so that it can be read alone.
+type op struct {
+	code  code
+	kind  kind
+	stamp uint64
+	// ended lists, as varints, transactions that had marked entries and have ended, durably. It lets redo remove
+	// their garbage when the store did, and so need no more room.
+	ended []byte
+	name  []byte
+	key   []byte
+	tag   tag
+	value []byte
+}
+
+type code uint8
+
+const (
+	opPut  code = 1 + iota // set or enqueue value at key
+	opMark                 // delete or dequeue key; value is the message's id
+
+	opRestore // undoes a put: key had this tag and value
+	opErase   // undoes a put: key was absent
+	opUnmark  // undoes a mark: key had this tag
+
+	// These are never undone.
+	opMove    // a message falls due, is leased or is postponed: it gets this tag, and value as its key
+	opDefine  // value is the object's settings
+	opClear   // empties an object
+	opDrop    // deletes an object
+	opPool    // buffer pool key[0] has tag bytes
+	opPageSet // page set key[0] uses pool tag
+)
+
+type kind uint8
+
+const (
+	tableKind kind = iota
+	queueKind
+)
+
+func (k kind) String() string { return [...]string{"table", "queue"}[k] }
+
+// appendHead appends all but the value, which follows.
+func (o *op) appendHead(b []byte) []byte {
+	b = binary.AppendUvarint(append(b, byte(o.code)<<1|byte(o.kind)), o.stamp)
+	b = appendField(appendField(appendField(b, o.ended), o.name), o.key)
+	return binary.AppendUvarint(b, uint64(o.tag))
+}
+
+func appendField[T string | []byte](b []byte, field T) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(field))), field...)
+}
+
+var errMalformed = errors.New("store: a record is malformed")
+
+// parse decodes an op, which refers to b.
+func (o *op) parse(b []byte) error {
+	if len(b) == 0 {
+		return errMalformed
+	}
+	f := fields{rest: b[1:]}
+	*o = op{code(b[0] >> 1), kind(b[0] & 1), f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil}
+	if o.value = f.rest; f.bad || o.code < opPut || o.code > opPageSet {
+		return errMalformed
+	}
+	return nil
+}
+
+// fields takes varints and counted strings from the front of some bytes.
+type fields struct {
+	rest []byte
+	bad  bool
+}
+
+func (f *fields) number() uint64 {
+	v, n := binary.Uvarint(f.rest)
+	f.rest, f.bad = f.rest[max(n, 0):], f.bad || n <= 0
+	return v
+}
+
+func (f *fields) bytes() (b []byte) {
+	n := f.number()
+	if n > uint64(len(f.rest)) {
+		f.bad = true
+		return nil
+	}
+	b, f.rest = f.rest[:n:n], f.rest[n:]
+	return b
+}
+
+// A tag is what the tree keeps with each entry.
+//
+// Its stamp is the transaction that last changed the entry, which is locked while that one is open. So write locks
+// take no memory, and survive a restart. A delete or dequeue only marks the entry; once its transaction has
+// committed the entry is garbage, and is removed without logging.
+type tag uint64
+
+const (
+	tagMarked    tag = 1 << 0
+	attemptShift     = 1
+	attemptsMax      = 1<<13 - 1
+	stampShift       = 14
+)
+
+func newTag(stamp uint64, attempts int) tag {
+	return tag(stamp<<stampShift) | tag(min(attempts, attemptsMax))<<attemptShift
+}
+
+func (t tag) stamp() uint64 { return uint64(t >> stampShift) }
+func (t tag) attempts() int { return int(t >> attemptShift & attemptsMax) }
+func (t tag) marked() bool  { return t&tagMarked != 0 }

@@ -1,0 +1,277 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"example.com/reclog/store/internal/btree"
+	"example.com/reclog/store/internal/lock"
+)
+
+// A Queue holds messages: the highest priority first, and in order of enqueueing within one.
+type Queue object
+
+// Name returns the queue's name.
+func (q *Queue) Name() string { return string(q.name) }
+
+// Depth returns how many messages the queue holds, delayed and leased ones included. Enqueues and dequeues count
+// from when they are made, not from their commits.
+func (q *Queue) Depth() int64 {
+	q.store.mu.Lock()
+	defer q.store.mu.Unlock()
+	return q.entries
+}
+
+// Enqueue adds a message to a queue. Others can take it once the transaction has committed. It keeps none of m.
+func (tx *Tx) Enqueue(q *Queue, m Message) error {
+	if err := m.check(); err != nil {
+		return err
+	}
+	now := time.Now()
+	serial, err := tx.encodeEnqueue(q, &m, now)
+	if err != nil {
+		return err
+	}
+	var buf [32]byte
+	id := append(buf[:0], m.ID...)
+	if m.ID == "" {
+		id = strconv.AppendUint(append(append(id, tx.s.idPrefix...), '-'), serial, 10)
+	}
+	tx.h.op = m.append(tx.h.op, id, now)
+	if err = tx.log(); err != nil {
+		tx.s.mu.Lock()
+		defer tx.s.mu.Unlock()
+		q.arriving--
+	}
+	return err
+}
+
+func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64, _ error) {
+	s := tx.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	u, err := tx.enter((*object)(q), true)
+	if err != nil {
+		return 0, err
+	}
+	if most := q.settings.MaxDepth; most > 0 && q.entries+q.arriving >= most {
+		return 0, fmt.Errorf("%w: %q holds %d messages", ErrQueueFull, q.name, most)
+	}
+	p := place{priorities - 1 - m.Priority, q.nextSeq}
+	key := p.ready()
+	if m.NotBefore.After(now) {
+		key = p.under(timedKeys, uint64(instant(m.NotBefore)))
+	}
+	// A damaged page must refuse the message now. Once that is logged, it would stop the store.
+	if _, _, err := q.tree.Get(key.bytes()); err != nil {
+		return 0, err
+	}
+	o := tx.newOp(opPut, u, key.bytes())
+	o.tag = newTag(o.stamp, 0)
+	tx.encode(o, opErase, 0)
+	u.hold(key.bytes(), true)
+	q.nextSeq, q.arriving, s.lastID = q.nextSeq+1, q.arriving+1, s.lastID+1
+	return s.lastID, nil
+}
+
+// Dequeue takes the next message, passing over those that other transactions hold, or returns [ErrEmpty]. If the
+// transaction is rolled back, the message goes back to its place. The caller owns it.
+func (tx *Tx) Dequeue(q *Queue) (Message, error) { return tx.dequeue(tx.ctx, q, want{}) }
+
+// DequeueWait is Dequeue, but waits for a message until ctx, or the transaction's own, ends. The transaction keeps
+// its locks meanwhile, so wait before doing anything else in it.
+func (tx *Tx) DequeueWait(ctx context.Context, q *Queue) (Message, error) {
+	return tx.dequeue(ctx, q, want{wait: true})
+}
+
+// DequeueCorrelated is Dequeue for the messages with this correlation id, which it finds by an index.
+func (tx *Tx) DequeueCorrelated(q *Queue, id string) (Message, error) {
+	return tx.dequeue(tx.ctx, q, want{choosy: true, id: id})
+}
+
+// DequeueCorrelatedWait is DequeueWait for the messages with this correlation id.
+func (tx *Tx) DequeueCorrelatedWait(ctx context.Context, q *Queue, id string) (Message, error) {
+	return tx.dequeue(ctx, q, want{wait: true, choosy: true, id: id})
+}
+
+type want struct {
+	wait, choosy bool
+	id           string
+}
+
+func (tx *Tx) dequeue(ctx context.Context, q *Queue, w want) (Message, error) {
+	if w.choosy && w.id == "" {
+		return Message{}, errors.New("store: the correlation id is empty")
+	}
+	tx.s.mu.Lock()
+	c, err := tx.claim(ctx, q, w)
+	if err != nil {
+		tx.s.mu.Unlock()
+		return Message{}, err
+	}
+	return c.Message, tx.markAndUnlock(&c)
+}
+
+// A claim is a message that a transaction has locked, and is about to mark or move.
+type claim struct {
+	Message
+	queue *object
+	key   queueKey
+	tag   tag
+}
+
+// promotionsMax bounds how many due messages one dequeue makes ready, if it finds a message.
+const promotionsMax = 64
+
+// claim finds, locks and reads a message. It may release the store's lock meanwhile.
+func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) {
+	obj := (*object)(q)
+	for promoted, woken := 0, false; ; {
+		u, err := tx.enter(obj, true)
+		if err != nil {
+			return c, err
+		}
+		key, due, err := tx.h.due(obj)
+		if due && (promoted < promotionsMax || w.choosy) {
+			if err = tx.promote(obj, key); err == nil {
+				promoted++
+				continue
+			}
+		}
+		found := false
+		if err == nil && w.choosy {
+			key, found, err = tx.h.correlated(obj, w.id)
+		} else if err == nil {
+			key, found, err = tx.h.head(u)
+		}
+		switch {
+		case err != nil:
+			return c, err
+		case found:
+			return tx.take(obj, key, true)
+		case due:
+			promoted = 0
+			continue
+		case !w.wait:
+			return c, ErrEmpty
+		}
+		if !woken && !w.choosy {
+			woken = true
+			defer obj.wake() // there may be more, or the next waiter may have to watch the clock
+		}
+		tx.leaveIfIdle(obj)
+		if err := tx.await(ctx, obj, w.choosy); err != nil {
+			return c, err
+		}
+	}
+}
+
+// leaveIfIdle keeps a transaction that only waits on a queue from holding up its clearing or deletion.
+func (tx *Tx) leaveIfIdle(obj *object) {
+	if h, last := tx.h, len(tx.h.uses)-1; h.uses[last].object == obj && !h.uses[last].wrote {
+		h.uses = h.uses[:last]
+		h.DropBrief()
+	}
+}
+
+// take locks a free message and, if read is set, reads it.
+func (tx *Tx) take(obj *object, key queueKey, read bool) (c claim, err error) {
+	it, _, err := obj.tree.Get(key.bytes())
+	if err != nil {
+		return c, err
+	}
+	c = claim{queue: obj, key: key, tag: tag(it.Tag())}
+	if read {
+		if c.Message, err = obj.read(it); err != nil {
+			return c, err
+		}
+	}
+	tx.h.Key(&obj.locks, key.bytes(), lock.Brief)
+	return c, nil
+}
+
+func (obj *object) read(it btree.Item) (Message, error) {
+	b, err := obj.tree.AppendValue(make([]byte, 0, it.Len()), it, it.Len())
+	if err != nil {
+		return Message{}, err
+	}
+	return parseMessage(it.Key(), tag(it.Tag()), b)
+}
+
+func (tx *Tx) markAndUnlock(c *claim) error {
+	u := tx.h.use(c.queue)
+	tx.encodeMark(u, c.key.bytes(), c.tag)
+	u.hold(c.key.bytes(), false)
+	tx.h.op = append(tx.h.op, c.ID...)
+	return tx.logClaimAndUnlock(c)
+}
+
+// moveAndUnlock is never undone, so the message is not stamped.
+func (tx *Tx) moveAndUnlock(c *claim, to queueKey, attempts int) error {
+	o := tx.newOp(opMove, tx.h.use(c.queue), c.key.bytes())
+	o.tag = newTag(0, attempts)
+	tx.encode(o, 0, 0)
+	tx.h.op = append(tx.h.op, to.bytes()...)
+	return tx.logClaimAndUnlock(c)
+}
+
+func (tx *Tx) logClaimAndUnlock(c *claim) error {
+	tx.s.mu.Unlock()
+	err := tx.log()
+	if err != nil {
+		tx.s.mu.Lock()
+		defer tx.s.mu.Unlock()
+		tx.h.DropBrief()
+		c.queue.giveBack(c.key.bytes(), c.tag)
+	}
+	return err
+}
+
+// promote makes a message that has fallen due ready.
+func (tx *Tx) promote(obj *object, key queueKey) error {
+	c, err := tx.take(obj, key, false)
+	if err != nil {
+		return err
+	}
+	defer tx.s.mu.Lock()
+	return tx.moveAndUnlock(&c, placeOf(key.bytes()).ready(), c.tag.attempts())
+}
+
+// Browse yields the messages of a queue without taking or locking them: first the ready ones, in the order of
+// delivery, and then the delayed and leased ones, whose NotBefore says when they fall due. It passes over those that
+// other transactions hold. An error ends it.
+func (tx *Tx) Browse(q *Queue) iter.Seq2[Message, error] {
+	return func(yield func(Message, error) bool) {
+		for from := []byte{readyKeys}; ; {
+			m, found, err := tx.browse((*object)(q), &from)
+			if !found && err == nil || !yield(m, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (tx *Tx) browse(obj *object, from *[]byte) (m Message, found bool, err error) {
+	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
+	if _, err := tx.enter(obj, false); err != nil {
+		return m, false, err
+	}
+	failure := obj.tree.Ascend(*from, func(it btree.Item) bool {
+		key := it.Key()
+		if found = key[0] != correlatedKeys && !tag(it.Tag()).marked() && tx.h.blocker(obj, tag(it.Tag())) == nil; found {
+			if m, err = obj.read(it); key[0] == timedKeys {
+				m.NotBefore = timeOf(uint64(dueOf(key)))
+			}
+			*from = append(bytes.Clone(key), 0)
+		}
+		return !found && key[0] != correlatedKeys
+	})
+	return m, found, cmp.Or(err, failure)
+}

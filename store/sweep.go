@@ -1,0 +1,99 @@
+package store
+
+import (
+	"bytes"
+	"runtime"
+
+	"example.com/reclog/store/internal/btree"
+)
+
+// sweepEntries is how many entries a sweep looks at before it lets others have the lock.
+const sweepEntries = 512
+
+// collect removes an entry if it is garbage. It returns false if it could not look, or had no pages to copy into.
+func (obj *object) collect(key []byte) bool {
+	if obj.dropped {
+		return true
+	}
+	s := obj.store
+	if provide(obj.tree.Set, 2*btree.ChangePagesMax+s.pages.DirectoryPages(), 0) != nil {
+		return false
+	}
+	_, err := obj.erase(key, s.isGarbage)
+	return err == nil
+}
+
+func (s *Store) isGarbage(t tag) bool { return t.marked() && s.holders[t.stamp()] == nil }
+
+func (s *Store) wakeSweeper() {
+	select {
+	case s.sweeperWake <- struct{}{}:
+	default:
+	}
+}
+
+// sweepAll removes the garbage that no transaction listed: that of a large one, or from before a restart.
+func (s *Store) sweepAll() {
+	for {
+		select {
+		case <-s.aborted:
+			return
+		case <-s.sweeperWake:
+		}
+		s.mu.Lock()
+		var littered []*object
+		for _, objects := range s.objects {
+			for _, obj := range objects {
+				if obj.littered {
+					littered = append(littered, obj)
+				}
+			}
+		}
+		for _, obj := range littered {
+			obj.littered = false
+			obj.littered = !obj.sweep() || obj.littered
+		}
+		s.mu.Unlock()
+	}
+}
+
+// sweep returns false if it must be tried again later.
+func (obj *object) sweep() bool {
+	s := obj.store
+	for from, more := []byte(nil), true; more && s.refusal == nil && obj.garbage() > 0; {
+		var keys [][]byte
+		seen := 0
+		more = false
+		err := obj.tree.Ascend(from, func(it btree.Item) bool {
+			if seen++; seen > sweepEntries {
+				from, more = bytes.Clone(it.Key()), true
+			} else if s.isGarbage(tag(it.Tag())) {
+				keys = append(keys, bytes.Clone(it.Key()))
+			}
+			return !more
+		})
+		for _, key := range keys {
+			if !obj.collect(key) {
+				return false
+			}
+		}
+		if err != nil { // damage, which a reader will report
+			return true
+		}
+		s.mu.Unlock()
+		runtime.Gosched()
+		s.mu.Lock()
+	}
+	return true
+}
+
+// garbage counts the marked entries that no open transaction holds.
+func (obj *object) garbage() int64 {
+	n := obj.marks
+	for _, h := range obj.store.active {
+		if i := h.find(obj); i >= 0 {
+			n -= h.uses[i].marks
+		}
+	}
+	return n
+}
