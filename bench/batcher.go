@@ -4,21 +4,21 @@ import "sync"
 
 // A batcher gives group commit to a log that has none. The committer who finds the log idle writes all that
 // is waiting, so a lone writer pays for no hand-over; the others join the next group, and wake only once.
-type batcher struct {
-	write func(records [][]byte) error // makes a group durable; calls do not overlap
+type batcher[T any] struct {
+	write func(records []T) error // makes a group durable; calls do not overlap
 
 	mu      sync.Mutex
-	filling *group // nil if nobody is waiting
-	latest  *group // the last to have been formed
+	filling *group[T] // nil if nobody is waiting
+	latest  *group[T] // the last to have been formed
 }
 
-type group struct {
-	records [][]byte
+type group[T any] struct {
+	records []T
 	done    chan struct{}
 	err     error
 }
 
-func (b *batcher) commit(_ int, data []byte) error {
+func (b *batcher[T]) commit(_ int, data T) error {
 	b.mu.Lock()
 	if g := b.filling; g != nil {
 		g.records = append(g.records, data)
@@ -26,7 +26,7 @@ func (b *batcher) commit(_ int, data []byte) error {
 		<-g.done
 		return g.err
 	}
-	g, previous := &group{records: append(make([][]byte, 0, 64), data), done: make(chan struct{})}, b.latest
+	g, previous := &group[T]{records: append(make([]T, 0, 64), data), done: make(chan struct{})}, b.latest
 	b.filling, b.latest = g, g
 	b.mu.Unlock()
 

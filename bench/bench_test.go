@@ -141,7 +141,7 @@ func TestPebbleStaysOnRecycledFiles(t *testing.T) {
 func TestBatcherAcknowledgesOnlyWhatItWrote(t *testing.T) {
 	var written [64]atomic.Bool
 	groups, failure := 0, errors.New("disk failed")
-	b := &batcher{write: func(records [][]byte) error {
+	b := &batcher[[]byte]{write: func(records [][]byte) error {
 		time.Sleep(5 * time.Millisecond)
 		groups++
 		for _, data := range records {

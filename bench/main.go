@@ -20,6 +20,8 @@ var suites = []suite{
 	sustainedRandomSuite, sustainedTextSuite, offloadTextSuite, offloadRandomSuite, recallSuite,
 	rleEncodeSuite, rleDecodeSuite, rleCostSuite, catalogueSuite,
 	unitSuite, redoSuite, oldUnitSuite, checkpointSuite, hugeUnitSuite,
+	storeSetSuite, storeQueueSuite, storeJobSuite, storeReadSuite, storeScanSuite, storeRestartSuite,
+	storeLargeSuite, storeDeepSuite, storeHugeSuite,
 }
 
 func main() {

@@ -28,16 +28,25 @@ var pebbleCommits = contender{name: pebbleName, open: func(ctx context.Context, 
 	return p, nil
 }}
 
-func (s site) openPebble() (*pebbleLog, error) {
+func (s site) openPebble() (*pebbleLog, error) { return s.openPebbleWith(new(pebble.Options)) }
+
+func (s site) openPebbleWith(opts *pebble.Options) (_ *pebbleLog, err error) {
 	p := &pebbleLog{site: s}
-	var err error
-	p.DB, err = pebble.Open(s.path, &pebble.Options{
-		Logger: quietLogger{pebble.DefaultLogger},
-		EventListener: &pebble.EventListener{
-			WALCreated: func(info pebble.WALCreateInfo) { p.recycled.Store(info.RecycledFileNum != 0) },
-		},
-	})
+	opts.Logger = quietLogger{pebble.DefaultLogger}
+	opts.EventListener = &pebble.EventListener{
+		WALCreated: func(info pebble.WALCreateInfo) { p.recycled.Store(info.RecycledFileNum != 0) },
+	}
+	p.DB, err = pebble.Open(s.path, opts)
 	return p, err
+}
+
+// growMemTable brings the memtable to its full size. It starts small, and doubles with each flush.
+func growMemTable(db *pebble.DB) (err error) {
+	const doublings = 12
+	for range doublings {
+		err = errors.Join(err, db.Flush())
+	}
+	return err
 }
 
 type quietLogger struct{ pebble.Logger }

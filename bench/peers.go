@@ -33,7 +33,7 @@ func batched(name string, open func(dir string) (io.Closer, groupWriter, error))
 			return nil, err
 		}
 		next := uint64(1)
-		b := &batcher{write: func(records [][]byte) error {
+		b := &batcher[[]byte]{write: func(records [][]byte) error {
 			first := next
 			next += uint64(len(records))
 			return write(first, records)

@@ -35,9 +35,5 @@ func judgeCommits(cells []cellResult) (verdicts []verdict) {
 			}
 		}
 	}
-	if len(ratios) > 1 {
-		what := fmt.Sprintf("geometric mean of %d cells", len(ratios))
-		verdicts = append(verdicts, figure(what, geometricMean(ratios), "x").atLeast(2))
-	}
-	return verdicts
+	return append(verdicts, judgeMean(ratios)...)
 }

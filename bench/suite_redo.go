@@ -15,7 +15,7 @@ var redoSuite = suite{
 	cells: []cell{{1, 128, 0}},
 	contenders: []contender{
 		{name: reclogName, life: oneTurn, open: openRedo},
-		{name: pebbleName, life: oneCell, open: openPebbleReplay},
+		{name: pebbleName, life: oneCell, open: pebbleReplay(site.redoRecords)},
 	},
 	judge: eachAgainstPeer(func(v verdict) verdict { return v.atLeast(5) }),
 }
@@ -44,8 +44,12 @@ func openRedo(ctx context.Context, s site, c cell) (engine, error) {
 	return newEngine(l, func(ctx context.Context, _ cell) (sample, error) { return l.restart(ctx, records) }), l.closeOn(err)
 }
 
+func pebbleReplay(records func(site, cell) int) func(context.Context, site, cell) (engine, error) {
+	return func(_ context.Context, s site, c cell) (engine, error) { return openPebbleReplay(s, c, records(s, c)) }
+}
+
 // openPebbleReplay opens read-only in its turns, which spares Pebble from flushing what it has replayed.
-func openPebbleReplay(_ context.Context, s site, c cell) (engine, error) {
+func openPebbleReplay(s site, c cell, records int) (engine, error) {
 	open := func(readOnly bool) (*pebble.DB, error) {
 		return pebble.Open(s.path, &pebble.Options{
 			Logger: quietLogger{pebble.DefaultLogger}, MemTableSize: uint64(2 * s.redoBytes()), ReadOnly: readOnly,
@@ -55,7 +59,6 @@ func openPebbleReplay(_ context.Context, s site, c cell) (engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	records := s.redoRecords(c)
 	if err := errors.Join(s.fillPebble(db, records, c.Bytes), db.Close()); err != nil {
 		return nil, err
 	}
@@ -71,13 +74,9 @@ func openPebbleReplay(_ context.Context, s site, c cell) (engine, error) {
 	}), nil
 }
 
-// fillPebble leaves the records in Pebble's log alone. Its memtables start small and double, and each that fills
-// would be flushed, so it first lets them grow.
-func (s site) fillPebble(db *pebble.DB, records, size int) (err error) {
-	const doublings = 12
-	for range doublings {
-		err = errors.Join(err, db.Flush())
-	}
+// fillPebble leaves the records in Pebble's log alone. A memtable that filled would be flushed.
+func (s site) fillPebble(db *pebble.DB, records, size int) error {
+	err := growMemTable(db)
 	for n := 0; n < records && err == nil; n += redoGroup {
 		b := db.NewBatch()
 		err = s.feedKeyed(n, redoGroup, size, func(op []byte) error { return b.Set(op[:keyBytes], op[keyBytes:], nil) })

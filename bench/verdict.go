@@ -70,3 +70,25 @@ func eachAgainstPeer(judge func(verdict) verdict) func([]cellResult) []verdict {
 		return verdicts
 	}
 }
+
+// eachAgainst makes a suite's judge of the least ratio to each of some peers.
+func eachAgainst(limits map[string]float64) func([]cellResult) []verdict {
+	return func(cells []cellResult) (verdicts []verdict) {
+		for _, c := range cells {
+			for _, e := range c.Entries {
+				if limit, ok := limits[e.Name]; ok && e.Ratio != nil {
+					verdicts = append(verdicts, against(c, &e).atLeast(limit))
+				}
+			}
+		}
+		return verdicts
+	}
+}
+
+// judgeMean wants twice the best peer's rate over several cells.
+func judgeMean(ratios []float64) []verdict {
+	if len(ratios) < 2 {
+		return nil
+	}
+	return []verdict{figure(fmt.Sprintf("geometric mean of %d cells", len(ratios)), geometricMean(ratios), "x").atLeast(2)}
+}
