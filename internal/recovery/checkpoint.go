@@ -93,7 +93,8 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 		return nil
 	}
 	var at rba.RBA
-	if len(m.byName) > 0 {
+	// One that only makes room needs no record unless a unit is open, and its own record would soon ask for another.
+	if len(m.byName) > 0 && (cause != checkpoint.Crowded || len(record.Units) > 0) {
 		at, err = m.logCheckpoint(ctx, &record, shunted || len(record.Units) > 0 && s.Frees(record.Hold()))
 		if noRoom := errors.Is(err, fault.ErrFull); noRoom && len(record.Units) > 0 {
 			return nil
