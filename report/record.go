@@ -9,6 +9,7 @@ import (
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/store"
 )
 
 // Records are formatted by appending, without fmt or encoding/json: there are millions a second.
@@ -23,7 +24,7 @@ func (p *printer) appendText(b []byte, rec *logmgr.Record) []byte {
 	b = append(append(b, " rm="...), p.managers[rec.RM]...)
 	b = append(append(b, " type="...), rec.Type.String()...)
 	b = strconv.AppendInt(append(b, " bytes="...), int64(len(rec.Data)), 10)
-	return append(appendContents(b, rec, (*field).appendText), '\n')
+	return append(p.appendContents(b, rec, (*field).appendText), '\n')
 }
 
 func (p *printer) appendJSON(b []byte, rec *logmgr.Record) []byte {
@@ -36,7 +37,7 @@ func (p *printer) appendJSON(b []byte, rec *logmgr.Record) []byte {
 	b = append(append(b, `","rm":`...), p.managers[rec.RM]...)
 	b = append(append(b, `,"type":"`...), rec.Type.String()...)
 	b = strconv.AppendInt(append(b, `","bytes":`...), int64(len(rec.Data)), 10)
-	return append(appendContents(b, rec, (*field).appendJSON), "}\n"...)
+	return append(p.appendContents(b, rec, (*field).appendJSON), "}\n"...)
 }
 
 // managerNames returns the rm field of each resource manager, ready to print. A resource goes by its own name.
@@ -72,11 +73,18 @@ var (
 	undoField = &field{"undo", "undo_"}
 )
 
+type fieldAppender func(f *field, b, data []byte) []byte
+
 // appendContents appends a record's operations if it has any, and otherwise its data.
-func appendContents(b []byte, rec *logmgr.Record, add func(f *field, b, data []byte) []byte) []byte {
+func (p *printer) appendContents(b []byte, rec *logmgr.Record, add fieldAppender) []byte {
 	op, undo, ok := rec.Ops()
 	if !ok {
 		return add(dataField, b, rec.Data)
+	}
+	if int(rec.RM) == p.storeManager {
+		if change, err := store.ParseChange(op); err == nil {
+			return p.appendChange(b, &change, add)
+		}
 	}
 	if b = add(opField, b, op); len(undo) > 0 {
 		b = add(undoField, b, undo)

@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/store"
 )
 
 // A Format is a way to print a report.
@@ -28,7 +30,11 @@ const flushBytes = 64 << 10
 // Records prints a line for each record still on disk, starting at from; 0 is the oldest. It prints damage
 // where it meets it and goes on, and then returns an error that wraps the first [logmgr.DamageError].
 func Records(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, from rba.RBA) error {
-	p := printer{w: w, format: format, managers: managerNames(format, log.Map().Resources)}
+	resources := log.Map().Resources
+	p := printer{w: w, format: format, managers: managerNames(format, resources), storeManager: -1}
+	if i := slices.Index(resources, store.ResourceName); i >= 0 {
+		p.storeManager = int(logmgr.RMFirstResource) + i
+	}
 	for rec, err := range log.All(ctx, from) {
 		if err == nil {
 			err = p.record(&rec)
@@ -70,7 +76,9 @@ type printer struct {
 	buf    []byte
 	clock  clock
 
-	managers [256]string
+	managers     [256]string
+	storeManager int    // -1 if the log has no store
+	phrase       []byte // scratch for appendChange
 
 	damaged     int
 	firstDamage *logmgr.DamageError

@@ -29,7 +29,9 @@ must not be in use. If this is interrupted, run it again.`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return logmgr.WidenRBA(cmd.Context(), args[0], complete(cmd, logmgr.Options{}))
+			return afterRestart(cmd, args[0], func() error {
+				return logmgr.WidenRBA(cmd.Context(), args[0], complete(cmd, logmgr.Options{}))
+			})
 		},
 	}
 }
@@ -40,13 +42,16 @@ func resetCommand() *cobra.Command {
 		Use:   "reset DIR",
 		Short: "Start a stopped log's RBAs again from the beginning",
 		Long: `Empty a log, give it a new identity, and start its RBAs again. The log must not
-be in use, and must have no holds and no unreleased records. Its settings stay.
-Its old archives are left where they are, and are never expired.`,
+be in use, and must have no holds and no unreleased records. Its settings stay,
+and so do a store's queues and tables. Its old archives are left where they are,
+and are never expired.`,
 		Example:           `  reclog rba reset mylog`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return logmgr.ResetRBA(cmd.Context(), args[0], complete(cmd, opts))
+			return afterRestart(cmd, args[0], func() error {
+				return logmgr.ResetRBA(cmd.Context(), args[0], complete(cmd, opts))
+			})
 		},
 	}
 	cmd.Flags().Var(cli.RBA(&opts.StartRBA), "start-rba", "start at this address, in hexadecimal")

@@ -29,7 +29,11 @@ that as DIR. Damage that is in every copy is reported, and left as it is.`,
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Logger, opts.OpenArchive = cli.Logger(cmd), s3.Open
-			done, err := logmgr.Repair(cmd.Context(), args[0], opts)
+			var done logmgr.RepairReport
+			err := afterRestart(cmd, args[0], func() (err error) {
+				done, err = logmgr.Repair(cmd.Context(), args[0], opts)
+				return err
+			})
 			steps := describeRepair(done)
 			if err == nil && len(steps) == 0 {
 				steps = []string{"nothing to repair"}

@@ -18,13 +18,17 @@ func Print(out io.Writer, records iter.Seq2[logmgr.Record, error], escape bool) 
 		if err != nil {
 			return errors.Join(err, w.Flush())
 		}
-		if escape {
-			rec.Data = report.AppendPrintable(w.AvailableBuffer(), rec.Data)
-		}
-		_, _ = w.Write(rec.Data) // a failure sticks, so the next call reports it
-		if err := w.WriteByte('\n'); err != nil {
+		if err := writeLine(w, rec.Data, escape); err != nil {
 			return err
 		}
 	}
 	return w.Flush()
+}
+
+func writeLine(w *bufio.Writer, data []byte, escape bool) error {
+	if escape {
+		data = report.AppendPrintable(w.AvailableBuffer(), data)
+	}
+	_, _ = w.Write(data) // a failure sticks, so the next call reports it
+	return w.WriteByte('\n')
 }

@@ -1,4 +1,4 @@
-// Package lines turns a stream of lines into durable records, and records back into lines.
+// Package lines turns a stream of lines into durable records or messages, and those back into lines.
 package lines
 
 import (
@@ -26,7 +26,7 @@ func Batches(ctx context.Context, r io.Reader, lineBytesMax int) iter.Seq2[[][]b
 		input := cancellable(ctx, r)
 		defer input.Close()
 		scanner := wholeLines(input, lineBytesMax+len("\r\n"))
-		tooLong := fmt.Errorf("longer than %s, the most that a record holds", humanize.IBytes(uint64(lineBytesMax)))
+		tooLong := fmt.Errorf("longer than %s, the most that a line may hold", humanize.IBytes(uint64(lineBytesMax)))
 
 		var batch [][]byte
 		for scanner.Scan() {
