@@ -16,7 +16,7 @@ import (
 func Example() {
 	ctx := context.Background()
 	dir := must(os.MkdirTemp("", "shop"))
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 
 	s := must(store.Open(dir, store.Options{})) // creates, or restarts
 	defer s.Close()
@@ -37,7 +37,7 @@ func Example() {
 func ExampleStore_Receive() {
 	ctx := context.Background()
 	dir := must(os.MkdirTemp("", "jobs"))
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 	s := must(store.Open(dir, store.Options{}))
 	defer s.Close()
 
@@ -75,7 +75,7 @@ func ExampleStore_Receive() {
 func ExampleStore_Feed() {
 	ctx := context.Background()
 	dir := must(os.MkdirTemp("", "feed"))
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 	s := must(store.Open(dir, store.Options{}))
 	defer s.Close()
 

@@ -25,12 +25,14 @@ type local struct {
 // Put commits those that fit before a refusal. If the queue or the log is still full, the next call says so.
 func (l *local) Put(ctx context.Context, bodies [][]byte) (n int, _ error) {
 	err := l.store.Update(ctx, func(tx *store.Tx) error {
-		for n = 0; n < len(bodies); n++ {
-			if err := tx.Enqueue(l.queue, store.Message{Body: bodies[n]}); err != nil && n == 0 {
+		n = 0
+		for _, body := range bodies {
+			if err := tx.Enqueue(l.queue, store.Message{Body: body}); err != nil && n == 0 {
 				return err
 			} else if err != nil {
 				break
 			}
+			n++
 		}
 		return nil
 	})
