@@ -116,7 +116,7 @@ func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
 	return nil
 }
 
-// Drop empties the tree. Pages that only a damaged one points to stay in use.
+// Drop empties the tree. Pages that only an unreadable one points to stay in use.
 func (t *Tree) Drop() {
 	t.drop(t.Root)
 	t.Root = 0

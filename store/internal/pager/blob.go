@@ -69,7 +69,7 @@ func (s *Set) AppendBlob(dst []byte, r Ref, length int) ([]byte, error) {
 	return dst, err
 }
 
-// ReleaseBlob gives a blob's pages up. Those beyond a damaged one cannot be found, and stay in use.
+// ReleaseBlob gives a blob's pages up. Those from an unreadable one on stay in use.
 func (s *Set) ReleaseBlob(r Ref, length int) {
 	_ = s.walkChain(r, BlobPages(length), func(r Ref, _ []byte) { s.Release(r) })
 }
