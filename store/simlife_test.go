@@ -32,6 +32,8 @@ type simulation struct {
 	story   strings.Builder
 	serial  int
 
+	outgrown bool // see weigh
+
 	model *model
 	maybe *model // what the store may be instead, after a call that was cut short
 
@@ -140,7 +142,8 @@ func (s *simulation) troubledLife() error {
 		s.disk.SetCapacity(s.disk.Stats().BytesUsed + oneOf(s.rand, 0, s.rand.Int64N(3<<20)))
 	}
 	for n := s.rand.IntN(80); n > 0 && err == nil; n-- {
-		if err = s.operate(); s.refused(err) {
+		err = s.operate()
+		if s.weigh(); s.refused(err) {
 			s.note("  %v", err)
 			err = nil
 		}
@@ -158,10 +161,29 @@ func (s *simulation) troubledLife() error {
 	}
 	s.abandon()
 	s.disk.PowerCutAt(0)
-	if !errors.Is(err, errMismatch) && !errors.Is(err, store.ErrCorrupt) && (crashed || s.failed.Load()) {
+	if err == nil || s.excused(err, crashed) {
 		return nil
 	}
 	return err
+}
+
+// excused reports whether what was done to the disk explains the error that ended a life.
+func (s *simulation) excused(err error, crashed bool) bool {
+	if _, damage := errors.AsType[*store.DamageError](err); damage || errors.Is(err, errMismatch) {
+		return false
+	}
+	return crashed || s.failed.Load() || s.trouble.full && s.outgrown && errors.Is(err, store.ErrFull)
+}
+
+// weigh notes when it might take more than the log's reserve to roll the unfinished transactions back. They can then
+// end only as offload goes on, which a full disk stops.
+func (s *simulation) weigh() {
+	bytes, latest := 0, map[address]int{}
+	for _, e := range slices.Concat(s.unfinished(s.model, nil)...) {
+		bytes += 128 + len(e.key) + max(latest[e.address], len(s.model.items[e.address].value))
+		latest[e.address] = len(e.value)
+	}
+	s.outgrown = s.outgrown || int64(bytes) > int64(s.options.DataSets-1)*s.options.DataSetSize/8
 }
 
 // refused reports whether a call was rightly turned down for want of room, and so changed nothing.
@@ -328,7 +350,9 @@ func (s *simulation) compareFeed(m *model) (commits []*store.Commit, _ error) {
 // calmLife is on a sound disk, which has room once the store is open. It takes everything out, entry by entry.
 func (s *simulation) calmLife() error {
 	defer s.abandon()
-	s.calm.Store(true)
+	if s.calm.Store(true); s.outgrown {
+		s.disk.SetCapacity(-1)
+	}
 	err := s.restart()
 	s.disk.SetCapacity(-1)
 	time.Sleep(time.Hour) // offload catches up, and all messages fall due

@@ -109,6 +109,11 @@ func (p *Pager) Load() (asOf rba.LRSN, catalog []byte, _ error) {
 	if err := zero.open(); err != nil {
 		return 0, nil, err
 	}
+	if size, err := zero.file.Size(); err != nil {
+		return 0, nil, err
+	} else if r.Length > uint64(size) {
+		return 0, nil, zero.damage(r.Directory.number(), "the file is too short")
+	}
 	var directory []byte
 	err = zero.walkChain(r.Directory, BlobPages(int(r.Length)), func(r Ref, data []byte) {
 		p.directory, directory = append(p.directory, r), append(directory, data...)
@@ -171,7 +176,7 @@ func (p *Pager) decodeDirectory(b []byte) (catalog []byte, _ error) {
 	}
 	for id, sh := range h.Sets {
 		b = b[n:]
-		if n = 8 * bitmapWords(int(sh.Pages)); err != nil || sh.Pool >= SetsMax || n > len(b) {
+		if n = 8 * bitmapWords(int(sh.Pages)); err != nil || sh.Pool >= SetsMax || n > len(b) || !withinSet(b[:n], sh.Pages) {
 			return nil, p.Sets[0].damage(0, "the directory is malformed")
 		}
 		if !sh.Defined {
@@ -190,6 +195,11 @@ func (p *Pager) decodeDirectory(b []byte) (catalog []byte, _ error) {
 		}
 	}
 	return b[n:], nil
+}
+
+// withinSet reports whether a stored bitmap has no page that is a root's, or beyond the end.
+func withinSet(bitmap []byte, pages uint32) bool {
+	return len(bitmap) == 0 || bitmap[0]&(1<<rootPages-1) == 0 && le.Uint64(bitmap[len(bitmap)-8:])>>((pages-1)%64+1) == 0
 }
 
 // DirectoryPages bounds the pages of page set 0 that the next snapshot needs, unless the catalog grows a lot.
