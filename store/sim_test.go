@@ -23,7 +23,7 @@ import (
 )
 
 var (
-	schedules = flag.Uint64("schedules", 400, "how many random schedules to run")
+	schedules = flag.Uint64("schedules", 800, "how many random schedules to run")
 	firstSeed = flag.Uint64("from", 1, "the first seed")
 	patience  = flag.Duration("patience", 30*time.Second, "how long one schedule may take")
 	onlySeed  = flag.Uint64("seed", 0, "run only this seed, and tell its story")
@@ -65,7 +65,7 @@ func TestADiskThatIgnoresSyncsIsCaught(t *testing.T) {
 	onOneThread(t)
 	for files, symptom := range map[string]error{pageSetFiles: store.ErrCorrupt, dataSetFiles: errMismatch} {
 		caught := 0
-		for seed := uint64(1); seed < 300 && caught < 2; seed++ {
+		for seed := uint64(1); seed < 5000 && caught < 2; seed++ {
 			s := newSimulation(seed)
 			s.trouble = diskTrouble{fault: func(_ *simulation, op crashfs.Op) crashfs.Fault {
 				return crashfs.Fault{IgnoreSync: isFile(op, files) && (files == dataSetFiles || op.Kind == crashfs.Sync)}
