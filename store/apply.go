@@ -26,6 +26,9 @@ func (r resource) Apply(b []byte) error {
 	}
 	if h := r.holders[o.stamp]; h != nil {
 		h.DropBrief() // its stamp takes over
+		if o.code == opRestore {
+			r.owe(h, -len(o.value))
+		}
 	}
 	err := r.apply(&o)
 	if err != nil {
@@ -81,8 +84,10 @@ func (obj *object) apply(o *op) (found bool, err error) {
 	obj.entries, obj.marks = 0, 0
 	if obj.dropped = o.code == opDrop; obj.dropped {
 		delete(obj.store.objects[obj.kind], string(obj.name))
-		for obj.kind == queueKind && len(obj.waiters) > 0 {
-			obj.wake()
+		if obj.kind == queueKind {
+			for obj.wakeAllChoosy(); len(obj.waiters) > 0; {
+				obj.wake()
+			}
 		}
 	}
 	return true, nil
@@ -127,7 +132,18 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 	}
 	obj.count(tag(old), -1)
 	obj.count(o.tag, 1)
-	return true, nil
+	if obj.kind == tableKind || o.code == opMark && !obj.searched {
+		return true, nil
+	}
+	it, _, err := obj.tree.Get(o.key)
+	if err != nil {
+		return true, err
+	}
+	start, err := obj.start(it)
+	if err != nil {
+		return true, err
+	}
+	return true, obj.index(o.key, start, o.code == opUnmark)
 }
 
 // erase removes an entry from the tree, if ok accepts its tag.
@@ -181,6 +197,7 @@ func (obj *object) index(key, start []byte, add bool) (err error) {
 	}
 	entry := placeOf(key).under(correlatedKeys, hashOf(id))
 	if add {
+		obj.wakeChoosy(hashOf(id))
 		_, _, err = obj.tree.Put(entry.bytes(), 0, nil)
 	} else {
 		_, err = obj.tree.Delete(entry.bytes(), func(btree.Item) bool { return true })

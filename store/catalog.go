@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -127,7 +128,10 @@ func (s *Store) ensure(ctx context.Context, k kind, name string, settings *Queue
 	if err != nil {
 		return nil, err
 	}
-	return s.find(k, name)
+	if obj, err := s.find(k, name); !errors.Is(err, ErrNoObject) {
+		return obj, err
+	}
+	return s.ensure(ctx, k, name, settings) // it has been deleted already
 }
 
 // administer logs and commits the op, if any, that decide returns with the store locked. One is decided at a time.
@@ -155,15 +159,11 @@ func (tx *Tx) logAlone(decide func(*Tx) (*op, error)) error {
 	tx.encode(*o, 0, 0)
 	tx.h.op = append(tx.h.op, o.value...)
 	tx.s.mu.Unlock()
-	if err := tx.log(); err != nil {
-		return err
-	}
-	tx.ctx = context.WithoutCancel(tx.ctx) // it cannot be undone, so it is committed whatever happens
-	return nil
+	return tx.finalise(tx.log())
 }
 
 // ClearQueue removes all of a queue's messages, durably. It waits for the transactions that are using the queue, and
-// returns [ErrInUse] if one is in doubt.
+// returns [ErrInUse] if one is in doubt, or has changed it and is now waiting for a message.
 func (s *Store) ClearQueue(ctx context.Context, q *Queue) error {
 	return s.empty(ctx, (*object)(q), opClear)
 }
@@ -190,11 +190,13 @@ func (s *Store) empty(ctx context.Context, obj *object, c code) error {
 				return nil, err
 			}
 			for obj.frozen = tx.h; ; {
-				i := slices.IndexFunc(s.active, func(h *holder) bool { return h != tx.h && h.find(obj) >= 0 })
+				i := slices.IndexFunc(s.active, func(h *holder) bool { return h != tx.h && h.using(obj) })
 				if i < 0 {
 					return &op{code: c, kind: obj.kind, name: obj.name}, nil
 				} else if s.active[i].prepared {
 					return nil, fmt.Errorf("%w: a transaction in doubt has used %v %q", ErrInUse, obj.kind, obj.name)
+				} else if s.active[i].awaiting {
+					return nil, fmt.Errorf("%w: a transaction that has used %v %q is waiting for a message", ErrInUse, obj.kind, obj.name)
 				} else if err := tx.wait(&s.active[i].Owner); err != nil {
 					return nil, err
 				}

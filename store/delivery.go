@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"math"
 	"slices"
 	"time"
@@ -17,12 +16,8 @@ type delivery struct {
 	nextSeq  uint64
 	nextDue  int64 // no timed message that is free falls due before this
 	arriving int64 // enqueues that have passed the check of depth, and are yet to be applied
-	waiters  []*waiter
-}
-
-type waiter struct {
-	wake   chan struct{}
-	choosy bool // it wants one correlation id
+	searched bool  // by correlation id, so a message that is dequeued leaves the index at once
+	waitingRoom
 }
 
 func (d *delivery) lookEverywhere(seq uint64) {
@@ -32,23 +27,41 @@ func (d *delivery) lookEverywhere(seq uint64) {
 	}
 }
 
-// hold notes that a transaction has enqueued, or else marked, a message.
-func (u *use) hold(key []byte, enqueued bool) {
-	if p := placeOf(key); key[0] == timedKeys {
-		u.timed = true
-	} else if enqueued {
+// hold notes that a transaction has enqueued a message.
+func (u *use) hold(key []byte) {
+	if p := placeOf(key); key[0] != timedKeys {
 		u.enqueued[p.lane], u.own[p.lane] = u.enqueued[p.lane].with(p.seq), u.own[p.lane].with(p.seq)
+	} else if due := max(dueOf(key), 1); u.due == 0 || due < u.due {
+		u.due = due
+	}
+}
+
+// expect notes that a timed message is free, and has the waiters set their clocks if it is the first to fall due.
+func (d *delivery) expect(due int64) {
+	if due < d.nextDue {
+		d.nextDue = due
+		d.wake()
+		d.wakeAllChoosy()
 	}
 }
 
 // release offers the messages that a transaction enqueued. Those that it dequeued and rolled back came back one by one.
 func (d *delivery) release(u *use, committed bool) {
-	news := u.timed
-	if u.timed {
-		d.nextDue = 0
+	if !committed {
+		return
 	}
+	if u.due != 0 {
+		d.expect(u.due)
+	}
+	for _, id := range u.ids {
+		d.wakeChoosy(id)
+	}
+	if u.moreIDs {
+		d.wakeAllChoosy()
+	}
+	news := false
 	for i, s := range &u.enqueued {
-		if committed && !s.empty() {
+		if !s.empty() {
 			d.lanes[i].add(s)
 			news = true
 		}
@@ -62,49 +75,15 @@ func (d *delivery) release(u *use, committed bool) {
 func (obj *object) giveBack(key []byte, t tag) {
 	p := placeOf(key)
 	if h := obj.store.holders[t.stamp()]; h != nil { // it is still its enqueuer's
-		h.use(obj).hold(key, true)
+		h.use(obj).hold(key)
 		return
 	}
 	if key[0] == timedKeys {
-		obj.nextDue = min(obj.nextDue, dueOf(key))
-	} else {
-		obj.lanes[p.lane].add(span{}.with(p.seq))
+		obj.expect(dueOf(key))
+		return
 	}
+	obj.lanes[p.lane].add(span{}.with(p.seq))
 	obj.wake()
-}
-
-// wake wakes one waiter that takes any message, who passes it on, and all that are choosy.
-func (d *delivery) wake() {
-	woken := false
-	d.waiters = slices.DeleteFunc(d.waiters, func(w *waiter) bool {
-		if w.choosy || !woken {
-			woken = woken || !w.choosy
-			close(w.wake)
-			return true
-		}
-		return false
-	})
-}
-
-// await releases the store's lock until there may be a message.
-func (tx *Tx) await(ctx context.Context, obj *object, choosy bool) error {
-	s, w := tx.s, &waiter{make(chan struct{}), choosy}
-	obj.waiters = append(obj.waiters, w)
-	var due <-chan time.Time
-	if obj.nextDue != math.MaxInt64 {
-		due = time.After(time.Until(time.Unix(0, obj.nextDue)))
-	}
-	s.mu.Unlock()
-	select {
-	case <-w.wake:
-	case <-due:
-	case <-s.aborted:
-	case <-ctx.Done():
-	case <-tx.ctx.Done():
-	}
-	s.mu.Lock()
-	obj.waiters = slices.DeleteFunc(obj.waiters, func(other *waiter) bool { return other == w })
-	return ctx.Err()
 }
 
 // free reports whether a transaction may take a message.
@@ -164,6 +143,7 @@ func (h *holder) head(u *use) (key queueKey, found bool, err error) {
 // correlated returns the key of the next message with this correlation id for a transaction.
 func (h *holder) correlated(obj *object, id string) (key queueKey, found bool, err error) {
 	hash := hashOf([]byte(id))
+	obj.searched = true
 	for p := (place{}); ; p.seq++ {
 		from := p.under(correlatedKeys, hash)
 		found = false

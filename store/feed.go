@@ -105,12 +105,13 @@ const bufferedBytesMax = 8 << 20
 
 // A pending is what a feed has read of one transaction.
 type pending struct {
-	urid     rba.RBA
-	count    uint64          // of its changes that can be undone, which are numbered from 0
-	live     []span          // those that have not been
-	records  []logmgr.Record // its changes; nil if they did not fit
-	bytes    int
-	reported bool // it has made a change that a feed reports
+	urid    rba.RBA
+	count   uint64          // of its changes that can be undone, which are numbered from 0
+	live    []span          // those that have not been
+	records []logmgr.Record // its changes; nil if they did not fit
+	bytes   int
+	first   uint64 // one more than the number of the first live change that a feed reports, or 0
+	final   bool   // it has made such a change that cannot be undone, and that stands however it ends
 }
 
 func (f *Feed) commits(records func(from rba.RBA) iter.Seq2[logmgr.Record, error]) iter.Seq2[*Commit, error] {
@@ -149,7 +150,7 @@ func (f *Feed) commits(records func(from rba.RBA) iter.Seq2[logmgr.Record, error
 			if len(order) > 0 {
 				c.oldest = order[0]
 			}
-			if rec.Type == logmgr.TypeCommit && rec.RBA >= place && p.reported && !yield(c, nil) {
+			if (p.final || rec.Type == logmgr.TypeCommit && p.first > 0) && rec.RBA >= place && !yield(c, nil) {
 				return
 			}
 		}
@@ -161,6 +162,9 @@ func (p *pending) add(rec *logmgr.Record, store logmgr.ResourceManager, room int
 	b, undo, ok := rec.Ops()
 	if n := len(p.live); !ok || rec.Type == logmgr.TypeCompensation {
 		if ok && n > 0 {
+			if p.first == p.live[n-1].high {
+				p.first = 0
+			}
 			if p.live[n-1].high--; p.live[n-1].empty() {
 				p.live = p.live[:n-1]
 			}
@@ -175,7 +179,13 @@ func (p *pending) add(rec *logmgr.Record, store logmgr.ResourceManager, room int
 		}
 		p.count++
 	}
-	p.reported = p.reported || rec.RM == store && reportable(b)
+	if p.first == 0 && rec.RM == store && reportable(b) {
+		if len(undo) > 0 {
+			p.first = p.count
+		} else {
+			p.final = true
+		}
+	}
 	had := p.bytes
 	if size := len(rec.Data) + 64; p.records != nil && size <= room {
 		kept := *rec

@@ -13,6 +13,7 @@ type holder struct {
 	stamp    uint64 // 0 until it changes something
 	index    int    // among the store's active holders
 	prepared bool
+	awaiting bool // a message, which may never come
 	uses     []use
 	owed     int // bytes of old values that its rollback would put back
 
@@ -26,13 +27,16 @@ type holder struct {
 type use struct {
 	*object
 	wrote    bool
+	idle     bool // it only looked for a message, and has waited since
 	marks    int64
 	unlisted bool // it has marked entries that garbage does not list
 
 	// Of a queue:
 	enqueued [priorities]span
 	own      [priorities]span // the part of enqueued in which it may itself find a message
-	timed    bool             // it holds a delayed or leased message
+	due      int64            // when the first of its delayed messages falls due, or 0
+	ids      []uint64         // the hashes of its messages' correlation ids
+	moreIDs  bool             // than ids lists
 }
 
 const (
@@ -40,6 +44,7 @@ const (
 	scratchBytesMax = 64 << 10
 	idleHoldersMax  = 1024
 	endedBytesMax   = 4 << 10
+	idsMax          = 64
 )
 
 func (h *holder) find(obj *object) int {
@@ -57,7 +62,20 @@ func (h *holder) use(obj *object) *use {
 	if i < 0 {
 		i, h.uses = len(h.uses), append(h.uses, use{object: obj})
 	}
+	h.uses[i].idle = false
 	return &h.uses[i]
+}
+
+// using reports whether the object must not be cleared or deleted under the holder.
+func (h *holder) using(obj *object) bool {
+	i := h.find(obj)
+	return i >= 0 && !h.uses[i].idle
+}
+
+// owe keeps room in the page sets for what a rollback would put back, or with a negative n gives it up.
+func (s *Store) owe(h *holder, n int) {
+	n = max(n, -h.owed)
+	h.owed, s.owed = h.owed+n, s.owed+n
 }
 
 func (u *use) write() {

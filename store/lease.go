@@ -18,6 +18,8 @@ const (
 	HeaderDeadReason = "dead-letter-reason"
 )
 
+const reasonBytesMax = 64 << 10
+
 // A lease is where a received message waits.
 type lease struct {
 	queue *object
@@ -26,40 +28,53 @@ type lease struct {
 
 // Receive waits for a message, and leases it out: nobody else is given it for this long, even after a crash. Work on
 // it outside any transaction, and then end it with [Tx.Ack]. If the lease runs out first, the message goes back to its
-// place. One that has been leased out its queue's MaxAttempts times goes to the dead-letter queue instead.
+// place. One that has been leased out its queue's MaxAttempts times goes to the dead-letter queue instead, or
+// while that is full is passed over.
 func (s *Store) Receive(ctx context.Context, q *Queue, leaseFor time.Duration) (m Message, err error) {
 	if leaseFor <= 0 {
 		return m, fmt.Errorf("store: a lease of %v; want more than 0", leaseFor)
 	}
-	for m.lease.queue == nil && err == nil {
+	for {
+		var dead string
 		err = s.Update(ctx, func(tx *Tx) (err error) {
-			m, err = tx.receive(q, leaseFor)
+			m, dead, err = tx.receive(q, leaseFor)
 			return err
 		})
+		if err != nil {
+			return Message{}, err
+		} else if dead == "" {
+			return m, nil
+		}
+		err = s.Update(ctx, func(tx *Tx) error {
+			if err := tx.Ack(m); err != nil {
+				return err
+			}
+			return tx.Bury(dead, m, q.Name(), fmt.Sprintf("not acknowledged in %d attempts", m.Attempts))
+		})
+		if err != nil && !errors.Is(err, ErrQueueFull) && !errors.Is(err, ErrLeaseLost) {
+			return Message{}, err
+		}
 	}
-	if err != nil {
-		return Message{}, err
-	}
-	return m, nil
 }
 
-// receive returns a message with no lease if it has buried one instead.
-func (tx *Tx) receive(q *Queue, leaseFor time.Duration) (Message, error) {
+// burialLease is how long a message stays out of the way if it cannot be moved to its dead-letter queue.
+const burialLease = 5 * time.Second
+
+// receive leases a message out. If that is in order to bury it, dead names the queue.
+func (tx *Tx) receive(q *Queue, leaseFor time.Duration) (_ Message, dead string, _ error) {
 	tx.s.mu.Lock()
 	c, err := tx.claim(tx.ctx, q, want{wait: true})
 	if err != nil {
 		tx.s.mu.Unlock()
-		return Message{}, err
+		return Message{}, "", err
 	}
-	if settings := q.settings; settings.MaxAttempts > 0 && c.Attempts >= settings.MaxAttempts {
-		if err := tx.markAndUnlock(&c); err != nil {
-			return Message{}, err
-		}
-		return Message{}, tx.Bury(cmp.Or(settings.DeadLetter, DeadLetterQueue), c.Message, q.Name(), fmt.Sprintf("not acknowledged in %d attempts", c.Attempts))
+	if most := q.settings.MaxAttempts; most > 0 && c.Attempts >= most {
+		dead, leaseFor = cmp.Or(q.settings.DeadLetter, DeadLetterQueue), burialLease
+	} else {
+		c.Attempts = min(c.Attempts+1, attemptsMax)
 	}
-	c.Attempts = min(c.Attempts+1, attemptsMax)
 	c.lease = lease{c.queue, leaseKey(c.key, leaseFor)}
-	return c.Message, tx.moveAndUnlock(&c, c.lease.key, c.Attempts)
+	return c.Message, dead, tx.finalise(tx.moveAndUnlock(&c, c.lease.key, c.Attempts))
 }
 
 func leaseKey(key queueKey, d time.Duration) queueKey {
@@ -69,15 +84,22 @@ func leaseKey(key queueKey, d time.Duration) queueKey {
 // Bury enqueues a message on the named dead-letter queue, which it defines if need be, with headers that say which
 // queue it was for and why it is not there.
 func (tx *Tx) Bury(deadLetterQueue string, m Message, queue, reason string) error {
+	headers := map[string]string{}
+	maps.Copy(headers, m.Headers)
+	m.Headers, m.NotBefore = headers, time.Time{}
+	delete(headers, HeaderDeadQueue)
+	delete(headers, HeaderDeadReason)
+	if err := m.check(); err != nil { // the two headers do not count, or some messages could never be buried
+		return err
+	} else if n := len(queue) + len(reason); n > reasonBytesMax {
+		return tooLarge("reason", n, "64 KiB")
+	}
 	dead, err := tx.s.Queue(tx.ctx, deadLetterQueue)
 	if err != nil {
 		return err
 	}
-	headers := map[string]string{}
-	maps.Copy(headers, m.Headers)
 	headers[HeaderDeadQueue], headers[HeaderDeadReason] = queue, reason
-	m.Headers, m.NotBefore = headers, time.Time{}
-	return tx.Enqueue(dead, m)
+	return tx.enqueue(dead, &m)
 }
 
 // Ack removes a message that [Store.Receive] returned, when the transaction commits. If the message has since been
@@ -103,7 +125,7 @@ func (s *Store) Postpone(ctx context.Context, m *Message, d time.Duration) error
 			return err
 		}
 		to := leaseKey(c.key, d)
-		if err = tx.moveAndUnlock(&c, to, m.Attempts); err == nil {
+		if err = tx.finalise(tx.moveAndUnlock(&c, to, m.Attempts)); err == nil {
 			m.lease.key = to
 		}
 		return err
@@ -120,6 +142,11 @@ func (tx *Tx) reclaim(m *Message) (claim, error) {
 		return claim{}, err
 	}
 	for _, key := range []queueKey{m.lease.key, placeOf(m.lease.key.bytes()).ready()} {
+		for other := obj.locks.Writer(key.bytes()); other != nil && other != &tx.h.Owner; other = obj.locks.Writer(key.bytes()) {
+			if err := tx.wait(other); err != nil { // it may only be moving the message back to its place
+				return claim{}, err
+			}
+		}
 		it, found, err := obj.tree.Get(key.bytes())
 		if err != nil {
 			return claim{}, err

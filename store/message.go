@@ -105,7 +105,8 @@ const (
 	timedKeys      = 2 // and then when it falls due: it is delayed, or out on lease
 	correlatedKeys = 3 // and then the hash of a correlation id: an index of the ready messages
 
-	readyKeyBytes = 10
+	readyKeyBytes   = 10
+	indexEntryBytes = 32 // in a page, at most
 )
 
 // A queueKey is a key and its length, with no allocation.

@@ -33,8 +33,12 @@ func (tx *Tx) Enqueue(q *Queue, m Message) error {
 	if err := m.check(); err != nil {
 		return err
 	}
+	return tx.enqueue(q, &m)
+}
+
+func (tx *Tx) enqueue(q *Queue, m *Message) error {
 	now := time.Now()
-	serial, err := tx.encodeEnqueue(q, &m, now)
+	serial, err := tx.encodeEnqueue(q, m, now)
 	if err != nil {
 		return err
 	}
@@ -75,7 +79,12 @@ func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64,
 	o := tx.newOp(opPut, u, key.bytes())
 	o.tag = newTag(o.stamp, 0)
 	tx.encode(o, opErase, 0)
-	u.hold(key.bytes(), true)
+	u.hold(key.bytes())
+	if m.CorrelationID != "" && len(u.ids) < idsMax {
+		u.ids = append(u.ids, hashOf([]byte(m.CorrelationID)))
+	} else if m.CorrelationID != "" {
+		u.moreIDs = true
+	}
 	q.nextSeq, q.arriving, s.lastID = q.nextSeq+1, q.arriving+1, s.lastID+1
 	return s.lastID, nil
 }
@@ -126,21 +135,17 @@ type claim struct {
 	tag   tag
 }
 
-// promotionsMax bounds how many due messages one dequeue makes ready, if it finds a message.
-const promotionsMax = 64
-
 // claim finds, locks and reads a message. It may release the store's lock meanwhile.
 func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) {
 	obj := (*object)(q)
-	for promoted, woken := 0, false; ; {
+	for woken := false; ; {
 		u, err := tx.enter(obj, true)
 		if err != nil {
 			return c, err
 		}
 		key, due, err := tx.h.due(obj)
-		if due && (promoted < promotionsMax || w.choosy) {
+		if due {
 			if err = tx.promote(obj, key); err == nil {
-				promoted++
 				continue
 			}
 		}
@@ -155,9 +160,6 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 			return c, err
 		case found:
 			return tx.take(obj, key, true)
-		case due:
-			promoted = 0
-			continue
 		case !w.wait:
 			return c, ErrEmpty
 		}
@@ -165,18 +167,9 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 			woken = true
 			defer obj.wake() // there may be more, or the next waiter may have to watch the clock
 		}
-		tx.leaveIfIdle(obj)
-		if err := tx.await(ctx, obj, w.choosy); err != nil {
+		if err := tx.await(ctx, obj, w); err != nil {
 			return c, err
 		}
-	}
-}
-
-// leaveIfIdle keeps a transaction that only waits on a queue from holding up its clearing or deletion.
-func (tx *Tx) leaveIfIdle(obj *object) {
-	if h, last := tx.h, len(tx.h.uses)-1; h.uses[last].object == obj && !h.uses[last].wrote {
-		h.uses = h.uses[:last]
-		h.DropBrief()
 	}
 }
 
@@ -207,7 +200,9 @@ func (obj *object) read(it btree.Item) (Message, error) {
 func (tx *Tx) markAndUnlock(c *claim) error {
 	u := tx.h.use(c.queue)
 	tx.encodeMark(u, c.key.bytes(), c.tag)
-	u.hold(c.key.bytes(), false)
+	if c.queue.searched {
+		tx.s.owe(tx.h, indexEntryBytes)
+	}
 	tx.h.op = append(tx.h.op, c.ID...)
 	return tx.logClaimAndUnlock(c)
 }
@@ -229,6 +224,7 @@ func (tx *Tx) logClaimAndUnlock(c *claim) error {
 		defer tx.s.mu.Unlock()
 		tx.h.DropBrief()
 		c.queue.giveBack(c.key.bytes(), c.tag)
+		c.queue.wakeAllChoosy()
 	}
 	return err
 }

@@ -162,12 +162,14 @@ func (s *Store) relock(xid string, o *op) error {
 	}
 	u := h.use(obj)
 	u.write()
-	h.owed, s.owed = h.owed+len(o.value), s.owed+len(o.value)
+	s.owe(h, len(o.value))
 	if o.code == opUnmark {
 		u.marks, u.unlisted = u.marks+1, true
 	}
 	if obj.kind == queueKind {
-		u.hold(o.key, o.code == opErase)
+		if u.moreIDs = true; o.code == opErase {
+			u.hold(o.key)
+		}
 	}
 	return nil
 }

@@ -114,7 +114,7 @@ func (tx *Tx) encodeSet(t *Table, key []byte) error {
 		return nil
 	}
 	tx.encode(o, opRestore, e.tag)
-	h.owed, s.owed = h.owed+e.Len(), s.owed+e.Len()
+	s.owe(h, e.Len())
 	h.undo, err = t.tree.AppendValue(h.undo, e.Item, e.Len())
 	return err
 }

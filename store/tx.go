@@ -22,6 +22,7 @@ type Tx struct {
 	readOnly   bool
 	greedy     bool // it has been in a deadlock, so it locks what it reads for update
 	ended      bool
+	final      bool  // it has made a change that cannot be undone
 	doom       error // why it can only be rolled back
 	changes    int
 	winner     *lock.Owner // whom it was waiting for when it lost a deadlock
@@ -114,7 +115,7 @@ func (tx *Tx) enter(obj *object, write bool) (*use, error) {
 		if obj.dropped {
 			return nil, fmt.Errorf("%w: %v %q was deleted", ErrNoObject, obj.kind, obj.name)
 		}
-		if obj.frozen == nil || tx.h.find(obj) >= 0 {
+		if obj.frozen == nil || tx.h.using(obj) {
 			return tx.h.use(obj), nil
 		}
 		if err := tx.wait(&obj.frozen.Owner); err != nil {
@@ -148,7 +149,9 @@ func (tx *Tx) newOp(c code, u *use, key []byte) op {
 		s.lastStamp++
 		h.stamp, s.holders[s.lastStamp] = s.lastStamp, h
 	}
-	u.write()
+	if c != opMove {
+		u.write()
+	}
 	return op{code: c, kind: u.kind, stamp: h.stamp, name: u.name, key: key}
 }
 
@@ -167,6 +170,14 @@ func (tx *Tx) encode(o op, undo code, undoTag tag) {
 func (tx *Tx) log() error {
 	tx.changes++
 	return tx.Unit().Change(tx.ctx, ResourceName, tx.h.op, tx.h.undo)
+}
+
+// finalise follows a change that cannot be undone, and so is committed even if the context ends.
+func (tx *Tx) finalise(err error) error {
+	if err == nil {
+		tx.ctx, tx.final = context.WithoutCancel(tx.ctx), true
+	}
+	return err
 }
 
 // Unit returns the transaction's unit of recovery, in which other resources of the log can be changed too. Do not
@@ -205,7 +216,9 @@ func (tx *Tx) Commit() error {
 		tx.ended = true
 		tx.s.settle(tx.h, err)
 	case err != nil:
-		_ = tx.Rollback()
+		if _ = tx.Rollback(); tx.final {
+			err = fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+		}
 	default:
 		tx.finish(true)
 	}
@@ -296,6 +309,7 @@ func (tx *Tx) Prepare(xid string) error {
 	} else if err == nil {
 		tx.hold()
 		s.prepared[xid], tx.h.prepared = tx.h, true
+		tx.h.DropBrief() // a clear that waits for it must give up
 	}
 	s.mu.Unlock()
 	if err == nil {

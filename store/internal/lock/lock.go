@@ -36,7 +36,8 @@ type keyLock struct {
 	table   *Table
 	key     string
 	writer  *Owner
-	index   int // in the table's exclusive locks
+	index   int  // in the table's exclusive locks
+	granted bool // its writer has nobody left to wait for
 	readers []*Owner
 	first   [1]*Owner
 }
@@ -69,7 +70,7 @@ func (o *Owner) Key(t *Table, key []byte, mode Mode) (blocker *Owner) {
 		} else if mode != Brief && o.brief == l {
 			o.brief, o.keys = nil, append(o.keys, l)
 		}
-		return l.otherReader(o, mode)
+		return l.grant(key)
 	}
 	if l != nil && mode == Shared && slices.Contains(l.readers, o) {
 		return nil
@@ -80,11 +81,13 @@ func (o *Owner) Key(t *Table, key []byte, mode Mode) (blocker *Owner) {
 		case !r.holds(key):
 		case r.owner == o:
 			covered = covered || mode == Shared || r.mode == Exclusive
-		case mode != Shared || r.mode != Shared:
+		case r.mode != Shared:
 			return r.owner
 		}
 	}
 	switch {
+	case l != nil && l.writer != nil && covered && mode == Shared && !l.granted: // the writer is waiting for o
+		return nil
 	case l != nil && l.writer != nil:
 		return l.writer
 	case covered && l == nil:
@@ -108,7 +111,22 @@ func (o *Owner) Key(t *Table, key []byte, mode Mode) (blocker *Owner) {
 	} else {
 		o.keys = append(o.keys, l)
 	}
-	return l.otherReader(o, mode)
+	return l.grant(key)
+}
+
+// grant returns a reader that the lock's writer must still wait for, if there is one.
+func (l *keyLock) grant(key []byte) *Owner {
+	if l.granted {
+		return nil
+	}
+	for _, r := range l.table.ranges {
+		if r.owner != l.writer && r.holds(key) {
+			return r.owner
+		}
+	}
+	reader := l.otherReader(l.writer)
+	l.granted = reader == nil
+	return reader
 }
 
 // Writer returns who has a key locked exclusively, if anyone has.
@@ -128,9 +146,9 @@ func (t *Table) add(key []byte) *keyLock {
 	return l
 }
 
-func (l *keyLock) otherReader(o *Owner, mode Mode) *Owner {
+func (l *keyLock) otherReader(o *Owner) *Owner {
 	for _, r := range l.readers {
-		if r != o && mode != Shared {
+		if r != o {
 			return r
 		}
 	}
@@ -154,6 +172,12 @@ func (o *Owner) Range(t *Table, low, high []byte, mode Mode) (blocker *Owner) {
 			return r.owner
 		}
 	}
+	asked := rangeLock{low: low, high: high}
+	for _, l := range t.exclusive { // a writer that is waiting goes first, unless it waits for this very lock
+		if l.writer != o && !l.granted && asked.holdsString(l.key) && (own == nil || !own.holdsString(l.key)) {
+			return l.writer
+		}
+	}
 	if own == nil {
 		own = &rangeLock{t, o, low, high, mode}
 		t.ranges, o.ranges = append(t.ranges, own), append(o.ranges, own)
@@ -161,13 +185,13 @@ func (o *Owner) Range(t *Table, low, high []byte, mode Mode) (blocker *Owner) {
 		own.high = high
 	}
 	for _, l := range t.exclusive {
-		if l.writer != o && own.holdsString(l.key) {
+		if l.writer != o && l.granted && own.holdsString(l.key) {
 			return l.writer
 		}
 	}
 	if mode != Shared {
 		for _, l := range t.keys {
-			if r := l.otherReader(o, mode); r != nil && own.holdsString(l.key) {
+			if r := l.otherReader(o); r != nil && own.holdsString(l.key) {
 				return r
 			}
 		}
@@ -192,7 +216,7 @@ func (o *Owner) DropBrief() {
 func (l *keyLock) unwrite() {
 	t, last := l.table, len(l.table.exclusive)-1
 	t.exclusive[l.index], t.exclusive[last].index = t.exclusive[last], l.index
-	t.exclusive[last], l.writer = nil, nil
+	t.exclusive[last], l.writer, l.granted = nil, nil, false
 	t.exclusive = t.exclusive[:last]
 }
 

@@ -61,7 +61,7 @@ type DamageError struct {
 }
 
 func (d *DamageError) Error() string {
-	return fmt.Sprintf("store: page set %d damaged: %s: page %d: %s; run reclog repair", d.PageSet, d.File, d.Page, d.Cause)
+	return fmt.Sprintf("store: page set %d damaged: %s: page %d: %s; with its page sets moved away, a store is rebuilt from a log that goes back to its start", d.PageSet, d.File, d.Page, d.Cause)
 }
 
 // Unwrap returns logmgr.ErrCorrupt.
