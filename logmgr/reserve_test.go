@@ -209,3 +209,24 @@ func TestAFullDiskLetsGoOfWhatOnlyAnOldCheckpointHolds(t *testing.T) {
 		require.Zero(t, r.Stats().OffloadBacklog)
 	})
 }
+
+func TestARecordLongerThanTheRingLeavesUnitsRoomToEnd(t *testing.T) {
+	withUnitRig(t, offloading, func(t *testing.T, r unitRig) {
+		prepared := r.Begin()
+		r.add(prepared, "b", 1, 0)
+		require.NoError(t, prepared.Prepare(t.Context(), "x"))
+		r.failOffload()
+		var write sync.WaitGroup
+		write.Go(func() { _, _ = r.Write(t.Context(), make([]byte, 5*dataSet)) })
+		synctest.Wait()
+		r.disk.PowerCut()
+		r.abandon()
+		write.Wait()
+
+		r.failOffload()
+		r.opts.FailWhenFull = true
+		r.open()
+		require.NoError(t, r.CommitPrepared(t.Context(), "x"))
+		r.requireSums(0, 1)
+	})
+}

@@ -95,7 +95,7 @@ func (w *Writer) put(entries []Entry, end rba.RBA, c *Claim) error {
 		e := &entries[i]
 		size := e.Bytes(w.head.Width)
 		if len(w.room) < size {
-			if err := w.nextBlock(); err != nil {
+			if err := w.nextBlock(end, c.Right); err != nil {
 				return err
 			}
 		}
@@ -115,7 +115,7 @@ func (w *Writer) put(entries []Entry, end rba.RBA, c *Claim) error {
 		for _, data := range &e.Data {
 			for len(data) > 0 {
 				if len(w.room) == 0 {
-					if err := w.nextBlock(); err != nil {
+					if err := w.nextBlock(end, c.Right); err != nil {
 						return err
 					}
 				}
@@ -144,10 +144,10 @@ func (w *Writer) count(e *Entry) {
 	}
 }
 
-func (w *Writer) nextBlock() error {
+func (w *Writer) nextBlock(end rba.RBA, right Right) error {
 	if w.long {
 		w.seal() // now, so that a force meanwhile has nothing to pad
-		if err := w.awaitBlock(); err != nil {
+		if err := w.awaitBlock(min(w.next+format.BlockBytes, end), right); err != nil {
 			return err
 		}
 	}

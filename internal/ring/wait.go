@@ -144,7 +144,7 @@ func (w *Writer) inTurn(ctx context.Context, f func() error) error {
 func (w *Writer) putWhenItFits(ctx context.Context, entries []Entry, c *Claim) (done bool, err error) {
 	for w.refusal(c.Right) == nil && w.admits(entries, c) {
 		end := w.endOf(entries, w.next)
-		if long := !w.fits(end) || end > w.limit; !long || w.durable == w.next {
+		if long := !w.fits(end) || !w.roomFor(end, c); !long || w.durable == w.next {
 			w.long = long
 			return true, w.put(entries, end, c)
 		}
@@ -155,10 +155,10 @@ func (w *Writer) putWhenItFits(ctx context.Context, entries []Entry, c *Claim) (
 	return false, w.refusal(c.Right)
 }
 
-// awaitBlock waits until a long append can have one more block. Half a record cannot be taken back, so only
-// Close or a failure ends the wait.
-func (w *Writer) awaitBlock() (err error) {
-	for end := w.next + format.BlockBytes; err == nil && (!w.fits(end) || end > w.limit); {
+// awaitBlock waits until a long append can have one more block, filled up to end, and still leave the reserve: offload
+// may fail at any point of it. Half a record cannot be taken back, so only Close or a failure ends the wait.
+func (w *Writer) awaitBlock(end rba.RBA, right Right) (err error) {
+	for err == nil && (!w.fits(w.next+format.BlockBytes) || !w.roomFor(end, &Claim{Right: right})) {
 		switch {
 		case w.durable < w.next:
 			err = w.drain(context.Background())

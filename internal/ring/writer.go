@@ -53,7 +53,7 @@ type Writer struct {
 	untilLoaded int
 	loaded      bool
 	gated       bool  // an append holds the turn
-	long        bool  // that append is longer than the buffer, and partly in it
+	long        bool  // that append is longer than the buffer or the ring has room for, and partly in the buffer
 	stalled     error // why offload is failing
 	full        event.Repeat
 	keeperIdle  bool
