@@ -18,6 +18,7 @@ import (
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
+	"example.com/reclog/vfs/crashfs"
 )
 
 // A sum is a resource whose operations add to it. Adding is not idempotent, so any change that is applied twice, or
@@ -616,4 +617,36 @@ func TestUnitsEndBeyondTheStopAndAResetKeepsTheResources(t *testing.T) {
 	r.commit(1, 0)
 	r.crash()
 	r.requireSums(0, 6)
+}
+
+func TestADataSetThatCannotBeOpenedIsNotCalledDamaged(t *testing.T) {
+	r := newUnitRig(t)
+	u := r.Begin()
+	r.add(u, "a", 1, 0)
+	r.write(1, dataSet)
+	r.checkpoint(1)
+	r.disk.PowerCut()
+	file, _ := r.place(r.dir, u.URID())
+	cutOff := func() {
+		r.disk.SetHook(func(op crashfs.Op) (f crashfs.Fault) {
+			if op.Path == file {
+				f.Err = crashfs.ErrIO
+			}
+			return f
+		})
+	}
+	requireCause := func(err error) {
+		require.ErrorIs(t, err, crashfs.ErrIO)
+		require.NotErrorIs(t, err, logmgr.ErrCorrupt)
+		r.disk.SetHook(nil)
+	}
+
+	cutOff() // as the log is checked
+	requireCause(r.tryOpen())
+	r.opts.Progress = func(logmgr.Progress) { cutOff() } // as the unit is backed out
+	requireCause(r.tryOpen())
+
+	r.opts.Progress = nil
+	r.open()
+	r.requireSums(0, 0)
 }

@@ -1,8 +1,10 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"iter"
@@ -28,6 +30,7 @@ type pieceCopy struct {
 	copy   bsds.Copy
 	bytes  []byte
 	faults []error // for each block: nil, why it is not sound, or a readError
+	shut   error   // why the file, which is there, could not be opened
 }
 
 // A readError says that a block could not be read, so nothing is known of it.
@@ -95,7 +98,7 @@ func (src *Source) Examine(p *Piece, r rba.Range) error {
 		if cap(pc.faults) < n {
 			pc.bytes, pc.faults = vfs.Buffer(n*format.BlockBytes), make([]error, n)
 		}
-		pc.copy, pc.faults = c, pc.faults[:n]
+		pc.copy, pc.faults, pc.shut = c, pc.faults[:n], nil
 		err := src.Files.Use(c, d, vfs.Direct, func(f vfs.File) error {
 			pc.read(s, p, f)
 			return nil
@@ -106,6 +109,19 @@ func (src *Source) Examine(p *Piece, r rba.Range) error {
 			for i := range pc.faults {
 				pc.faults[i] = unreadable(err)
 			}
+			if !errors.Is(err, fs.ErrNotExist) {
+				pc.shut = err
+			}
+		}
+	}
+	return nil
+}
+
+// openFailure returns an error if a copy could not be opened, so that nothing can be called lost.
+func (p *Piece) openFailure() error {
+	for _, c := range p.copies {
+		if c.shut != nil {
+			return fmt.Errorf("logmgr: cannot read the log at RBA %v: %w", p.Range.Start, c.shut)
 		}
 	}
 	return nil
@@ -144,7 +160,7 @@ func (src *Source) Unreadable(p *Piece, i int) error {
 			return nil
 		}
 	}
-	return src.damage(p, &p.copies[0], i, p.Blocks())
+	return cmp.Or(p.openFailure(), error(src.damage(p, &p.copies[0], i, p.Blocks())))
 }
 
 // readFailure returns the I/O error, if any, that a copy of block i gave.
@@ -228,7 +244,9 @@ func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.Da
 			return err
 		}
 		for _, d := range found {
-			if !report(d) {
+			if err := p.openFailure(); err != nil && d.Lost {
+				return err
+			} else if !report(d) {
 				return nil
 			}
 		}

@@ -2,6 +2,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,7 @@ func (src *Source) readCarefully(ctx context.Context, buf []byte, at rba.RBA) (i
 	}
 	for _, d := range damage {
 		if n == 0 && d.Lost {
-			return 0, d
+			return 0, cmp.Or(p.openFailure(), error(d))
 		}
 	}
 	return n, nil
