@@ -40,8 +40,8 @@ func (l *Log) appendOne(ctx context.Context, data []byte, mode compress.Mode, fo
 	}
 	entries := [...]ring.Entry{plain(data)}
 	if mode != compress.None {
-		b := l.batches.Get().(*batch)
-		defer l.recycle(b)
+		b := batches.Get().(*batch)
+		defer b.recycle()
 		entries[0].Data[0], entries[0].Codec = l.compress(b, data, mode)
 	}
 	if force {
@@ -55,8 +55,8 @@ func (l *Log) appendOne(ctx context.Context, data []byte, mode compress.Mode, fo
 // AppendBatch appends records one after another, such that a crash keeps all of them or none, and appends their
 // RBAs to dst. Forcing any of them forces all.
 func (l *Log) AppendBatch(ctx context.Context, dst []rba.RBA, records ...[]byte) ([]rba.RBA, error) {
-	b, mode := l.batches.Get().(*batch), l.state().Compression
-	defer l.recycle(b)
+	b, mode := batches.Get().(*batch), l.state().Compression
+	defer b.recycle()
 	for _, data := range records {
 		if len(data) > RecordBytesMax {
 			return dst, tooLarge(data)
@@ -83,10 +83,10 @@ type batch struct {
 	compressed []byte
 }
 
-func (l *Log) recycle(b *batch) {
+func (b *batch) recycle() {
 	clear(b.entries)
 	b.entries, b.compressed = b.entries[:0], b.compressed[:0]
-	l.batches.Put(b)
+	batches.Put(b)
 }
 
 // compress returns data as it is to be stored, in b if that is compressed.
@@ -102,10 +102,10 @@ func (l *Log) compress(b *batch, data []byte, mode compress.Mode) (stored []byte
 }
 
 func (l *Log) compressParts(parts [3][]byte, mode compress.Mode) (stored []byte, codec compress.Codec, done func()) {
-	b := l.batches.Get().(*batch)
+	b := batches.Get().(*batch)
 	b.joined = append(append(append(b.joined[:0], parts[0]...), parts[1]...), parts[2]...)
 	stored, codec = l.compress(b, b.joined, mode)
-	return stored, codec, func() { l.recycle(b) }
+	return stored, codec, func() { b.recycle() }
 }
 
 // SetCompression changes how records are compressed from now on, durably. Those already written stay readable.

@@ -51,8 +51,8 @@ func (l *Log) Release(ctx context.Context, before rba.RBA) error {
 // nextPlain returns as high an RBA as it can such that no plain record starts between from and it, and whether
 // one may start there. Releasing a record by the RBA just after its own thus frees all of its space, however long it is.
 func (l *Log) nextPlain(ctx context.Context, from rba.RBA) (_ rba.RBA, found bool) {
-	c := l.cursors.Get().(*scan.Cursor)
-	defer l.cursors.Put(c)
+	c := cursors.Get().(*scan.Cursor)
+	defer recycleCursor(c)
 	c.Reset(l.source, from, l.writer.Position().Durable)
 	for {
 		switch ok, err := c.Next(ctx); {

@@ -32,9 +32,19 @@ type Log struct {
 	recovered bool // its units and resources have been restarted
 
 	compression scan.Tally
-	cursors     sync.Pool // of *scan.Cursor
-	batches     sync.Pool // of *batch
 	closed      sync.Once
+}
+
+// The runtime keeps a pool, and all that it leads to, for two collections after its last use. So neither these nor
+// what they hold may lead to a Log, whose buffers would outlive Close.
+var (
+	cursors = sync.Pool{New: func() any { return new(scan.Cursor) }}
+	batches = sync.Pool{New: func() any { return new(batch) }}
+)
+
+func recycleCursor(c *scan.Cursor) {
+	c.Source = nil
+	cursors.Put(c)
 }
 
 func (l *Log) state() *bsds.State { return l.ring.Boot.State() }

@@ -15,7 +15,6 @@ import (
 	"example.com/reclog/internal/recovery"
 	"example.com/reclog/internal/restart"
 	"example.com/reclog/internal/ring"
-	"example.com/reclog/internal/scan"
 )
 
 // Open restarts the log in dir, or creates one if dir is missing or empty. A directory has one writer at a time.
@@ -68,8 +67,6 @@ func open(cfg restart.Config, opts Options) (*Log, error) {
 	}
 	l := &Log{fs: fsys, files: files, ring: files.Ring, source: files.Source, writer: ring.NewWriter(files.Ring, opts.FailWhenFull)}
 	l.source.Writer = l.writer
-	l.cursors.New = func() any { return new(scan.Cursor) }
-	l.batches.New = func() any { return new(batch) }
 	l.units = recovery.New(recovery.Config{
 		FS: fsys, Writer: l.writer, Source: l.source, Events: cfg.Events, Resources: opts.recoverable(), Compress: l.compressParts,
 	})

@@ -24,8 +24,8 @@ func (l *Log) Read(ctx context.Context, at rba.RBA) (Record, error) {
 	if err = cmp.Or(p.Err, ctx.Err(), err); err != nil {
 		return Record{}, err
 	}
-	c := l.cursors.Get().(*scan.Cursor)
-	defer l.cursors.Put(c)
+	c := cursors.Get().(*scan.Cursor)
+	defer recycleCursor(c)
 	c.Reset(l.source, from, p.Durable)
 	if ok, err := c.Find(ctx, at); err != nil {
 		return Record{}, l.explain(err)
@@ -82,8 +82,8 @@ func (l *Log) records(ctx context.Context, from rba.RBA, how reading) iter.Seq2[
 			from = l.source.Extent().Start
 		}
 		err = cmp.Or(p.Err, ctx.Err(), err)
-		c := l.cursors.Get().(*scan.Cursor)
-		defer l.cursors.Put(c)
+		c := cursors.Get().(*scan.Cursor)
+		defer recycleCursor(c)
 		c.Reset(l.source, from, p.Durable)
 		for err == nil {
 			var more bool
