@@ -217,6 +217,8 @@ func (b *batch) entry(i int) Entry {
 
 // fill reads and locks the next batch, and moves b.from beyond it.
 func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, err error) {
+	// Allocating takes as long as reading, so it is done before the store is locked, by the last batch's measure.
+	b.bytes = make([]byte, 0, min(len(b.bytes)/max(len(b.ends), 1)*b.size, batchBytesMax))
 	tx.s.mu.Lock()
 	defer tx.s.mu.Unlock()
 	obj := (*object)(t)
@@ -227,14 +229,14 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, err error) {
 		var changer *holder
 		var failure error
 		end := to
-		b.bytes, b.ends, more = nil, b.ends[:0], false
+		b.bytes, b.ends, more = b.bytes[:0], b.ends[:0], false
 		err := t.tree.Ascend(b.from, func(it btree.Item) bool {
 			key, tag := it.Key(), tag(it.Tag())
 			if to != nil && bytes.Compare(key, to) >= 0 {
 				return false
 			}
 			size := len(key) + it.Len()
-			if len(b.ends) == b.size || b.bytes != nil && size > cap(b.bytes)-len(b.bytes) {
+			if len(b.ends) == b.size || len(b.ends) > 0 && size > cap(b.bytes)-len(b.bytes) {
 				end, more = bytes.Clone(key), true
 				return false
 			}
@@ -243,7 +245,7 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, err error) {
 				return false
 			}
 			if !tag.marked() {
-				if b.bytes == nil {
+				if size > cap(b.bytes) {
 					b.bytes = make([]byte, 0, max(size, min(size*b.size, batchBytesMax)))
 				}
 				keyEnd := len(b.bytes) + len(key)
