@@ -154,9 +154,10 @@ func (s *simulation) troubledLife() error {
 	}
 	crashed := s.disk.FS() != fsys
 	s.note("%s, crashed %t: %v", ending, crashed, err)
-	if ending == "kill" {
+	switch ending {
+	case "kill":
 		s.disk.Kill()
-	} else if ending == "power cut" {
+	case "power cut":
 		s.disk.PowerCut()
 	}
 	s.abandon()
@@ -325,7 +326,6 @@ func (s *simulation) compareFeed(m *model) (commits []*store.Commit, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		before := len(got)
 		for c, err := range commit.Changes(s.ctx) {
 			if err != nil {
 				return nil, err
@@ -337,9 +337,7 @@ func (s *simulation) compareFeed(m *model) (commits []*store.Commit, _ error) {
 			e.action = c.Action
 			got = append(got, e)
 		}
-		if len(got) > before { // it may have rolled all its changes back to a savepoint
-			commits = append(commits, commit)
-		}
+		commits = append(commits, commit)
 	}
 	if len(commits) != len(m.feed) {
 		return nil, mismatch("the feed has %d commits, want %d", len(commits), len(m.feed))

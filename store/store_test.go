@@ -229,13 +229,13 @@ func TestScansAreOrderedBoundedAndSeeTheirOwnChanges(t *testing.T) {
 		require.Equal(t, "012345", values(tx.ScanPrefix(tb, nil)))
 		require.Equal(t, "234", values(tx.Scan(tb, []byte("a0"), []byte("c"))))
 		require.Empty(t, values(tx.Scan(tb, []byte("c"), []byte("a"))))
-		seen := ""
+		var seen []byte
 		for e, err := range tx.Scan(tb, []byte("a"), nil) {
-			if seen += string(e.Value); string(e.Key) == "a" {
+			if seen = append(seen, e.Value...); string(e.Key) == "a" {
 				require.NoError(t, errors.Join(err, tx.Delete(tb, []byte("b")), tx.Set(tb, []byte("d"), []byte("6"))))
 			}
 		}
-		require.Equal(t, "12356", seen)
+		require.Equal(t, "12356", string(seen))
 		return nil
 	})
 }
