@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -128,8 +127,11 @@ func (s *Store) ensure(ctx context.Context, k kind, name string, settings *Queue
 	if err != nil {
 		return nil, err
 	}
-	if obj, err := s.find(k, name); !errors.Is(err, ErrNoObject) {
-		return obj, err
+	s.mu.Lock()
+	obj := s.objects[k][name] // even if the store has closed since, for the definition stands
+	s.mu.Unlock()
+	if obj != nil {
+		return obj, nil
 	}
 	return s.ensure(ctx, k, name, settings) // it has been deleted already
 }

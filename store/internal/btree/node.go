@@ -109,12 +109,12 @@ func (n node) search(key []byte) (int, bool) {
 		case other > h:
 			high = middle
 		default:
-			order := bytes.Compare(n.cell(middle).key(), key)
-			if order == 0 {
+			switch bytes.Compare(n.cell(middle).key(), key) {
+			case 0:
 				return middle, true
-			} else if order < 0 {
+			case -1:
 				low = middle + 1
-			} else {
+			default:
 				high = middle
 			}
 		}
