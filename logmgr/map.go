@@ -16,7 +16,7 @@ import (
 // A Map describes a log: its settings, its data sets and what holds it.
 type Map struct {
 	ID          string          `json:"id"`
-	State       string          `json:"state"` // "closed", or "open": running or crashed
+	State       string          `json:"state"` // "closed"; "open": running or crashed; or "detached": archives or a file
 	RBABytes    int             `json:"rba_bytes"`
 	DataSetSize int64           `json:"data_set_size"`
 	Copies      []CopyStatus    `json:"copies"`

@@ -70,7 +70,10 @@ func (l *Log) FollowAll(ctx context.Context, from rba.RBA) iter.Seq2[Record, err
 }
 
 // A reading says which records to yield, and how.
-type reading struct{ all, own, follow bool }
+type reading struct {
+	all, own, follow, stored, headers bool
+	to                                rba.RBA
+}
 
 func (l *Log) records(ctx context.Context, from rba.RBA, how reading) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
@@ -120,13 +123,19 @@ func walk(ctx context.Context, c *scan.Cursor, how reading, yield func(Record, e
 		if !ok {
 			return true, err
 		}
-		if !how.all && c.Type != format.Plain {
+		if how.to != 0 && c.RBA >= how.to {
+			return false, nil
+		} else if !how.all && c.Type != format.Plain {
 			continue
 		}
 		var data []byte
-		if how.own {
+		switch {
+		case how.headers:
+		case how.own:
 			data, err = c.Take(ctx)
-		} else {
+		case how.stored:
+			data, err = c.Stored(ctx)
+		default:
 			data, err = c.Borrow(ctx)
 		}
 		if err != nil {

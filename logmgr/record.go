@@ -3,6 +3,7 @@ package logmgr
 import (
 	"strconv"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/scan"
 	"example.com/reclog/internal/unit"
@@ -16,7 +17,10 @@ type Record struct {
 	URID rba.RBA // the RBA of the first record of its unit of recovery, or 0
 	Type RecordType
 	RM   ResourceManager
-	Data []byte
+	// Codec and StoredBytes say how the data is kept in the log. Data has been expanded.
+	Codec       compress.Codec
+	StoredBytes uint32
+	Data        []byte
 }
 
 // Ops returns the operation that a change or a compensation applied and, for a change, the one that undoes it. They
@@ -80,5 +84,5 @@ func (rm ResourceManager) String() string {
 }
 
 func current(c *scan.Cursor, data []byte) Record {
-	return Record{RBA: c.RBA, LRSN: c.LRSN, URID: c.URID, Type: RecordType(c.Type), RM: ResourceManager(c.RM), Data: data}
+	return Record{RBA: c.RBA, LRSN: c.LRSN, URID: c.URID, Type: RecordType(c.Type), RM: ResourceManager(c.RM), Codec: c.Codec, StoredBytes: uint32(c.Length), Data: data}
 }

@@ -54,13 +54,15 @@ type Frame struct {
 const (
 	skippableMagic = 0x184D2A5E
 	indexMagic     = "reclogAR"
-	footerBytes    = 4*8 + 4 + 1 + len(indexMagic) + 4
 	frameBytesMax  = FrameBytes + FrameBytes/16
 )
 
+// FooterBytes is the size of the end of an index, which says what the archive holds.
+const FooterBytes = 4*8 + 4 + 1 + 8 + 4
+
 // IndexBytes returns the size of the index of an archive that holds r.
 func IndexBytes(r rba.Range) int64 {
-	return 8 + (r.Bytes()+FrameBytes-1)/FrameBytes*8 + int64(footerBytes)
+	return 8 + (r.Bytes()+FrameBytes-1)/FrameBytes*8 + int64(FooterBytes)
 }
 
 // FrameRange returns the RBAs that frame i holds.
@@ -94,17 +96,23 @@ func (x *Index) Append(b []byte) []byte {
 // ErrIndex means that an archive does not end in a sound index.
 var ErrIndex = errors.New("the archive is cut short or its index is damaged")
 
+// ParseFooter returns what the last bytes of an archive say that it holds. Only ParseIndex checks that.
+func ParseFooter(b []byte) (log LogID, r rba.Range, ok bool) {
+	if len(b) != FooterBytes {
+		return 0, r, false
+	}
+	r = rba.Range{Start: rba.RBA(le.Uint64(b[8:])), End: rba.RBA(le.Uint64(b[16:]))}
+	return LogID(le.Uint64(b)), r, string(b[37:45]) == indexMagic && r.Bytes() > 0 && (r.Start|r.End)%BlockBytes == 0
+}
+
 // ParseIndex decodes an index that comes after this many bytes of frames.
 func ParseIndex(b []byte, offset int64) (*Index, error) {
-	if len(b) < 8+footerBytes || le.Uint32(b[len(b)-4:]) != Checksum(b[:len(b)-4]) {
+	if len(b) < 8+FooterBytes || le.Uint32(b[len(b)-4:]) != Checksum(b[:len(b)-4]) {
 		return nil, ErrIndex
 	}
-	frames, footer := b[8:len(b)-footerBytes], b[len(b)-footerBytes:]
-	x := &Index{
-		Log:   LogID(le.Uint64(footer)),
-		Range: rba.Range{Start: rba.RBA(le.Uint64(footer[8:])), End: rba.RBA(le.Uint64(footer[16:]))},
-		LRSN:  rba.LRSN(le.Uint64(footer[24:])), Digest: le.Uint32(footer[32:]),
-	}
+	frames, footer := b[8:len(b)-FooterBytes], b[len(b)-FooterBytes:]
+	x := &Index{LRSN: rba.LRSN(le.Uint64(footer[24:])), Digest: le.Uint32(footer[32:])}
+	x.Log, x.Range, _ = ParseFooter(footer)
 	if footer[36] != Version || x.Range.Bytes() <= 0 || IndexBytes(x.Range) != int64(len(b)) {
 		return nil, ErrIndex
 	}

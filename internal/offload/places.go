@@ -26,7 +26,9 @@ type place struct {
 }
 
 func (p place) path(object string) string {
-	if !format.IsURL(p.name) {
+	if _, lone := p.Destination.(loneFile); lone {
+		return p.name
+	} else if !format.IsURL(p.name) {
 		return filepath.Join(p.name, object)
 	}
 	base, _, _ := strings.Cut(p.name, "?")

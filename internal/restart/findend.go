@@ -20,7 +20,8 @@ type End struct {
 	LRSN     rba.LRSN // at least that of the last record
 }
 
-// findEnd returns where the log ends. Only one that was not closed needs a search.
+// findEnd returns where the log ends. Only one that was not closed needs a search, which starts at a place known
+// to be durable, and gives up reach bytes after the last sound block.
 //
 //	R1  sound in every copy                        part of the log
 //	R2  sound in one copy                          part of the log; the other copy is mended
@@ -29,7 +30,7 @@ type End struct {
 //	R5  readable in no copy, not proven durable    an error, for it may be sound
 //
 // A block is proven durable by the bootstrap data set, or by any later block that was sealed after it was.
-func findEnd(src *scan.Source) (End, error) {
+func findEnd(src *scan.Source, from, reach rba.RBA) (End, error) {
 	type gap struct {
 		rba.Range
 		unreadable error
@@ -38,11 +39,11 @@ func findEnd(src *scan.Source) (End, error) {
 		s    = src.State()
 		gaps []gap
 		p    scan.Piece
-		end  = End{RBA: s.Durable, Proven: s.Durable, Flawless: s.Durable, LRSN: s.LRSN} // RBA follows the last sound block
-		left = rba.Range{Start: s.Durable, End: s.Assigned().End}
+		end  = End{RBA: from, Proven: max(from, s.Durable), Flawless: from, LRSN: s.LRSN} // RBA follows the last sound block
+		left = rba.Range{Start: from, End: s.Assigned().End}
 	)
-	for ; s.Phase != bsds.Closed && !left.Empty() && left.Start-end.RBA < proofReachBytes; left.Start = p.Range.End {
-		if err := src.Examine(&p, left); errors.Is(err, scan.ErrOvertaken) {
+	for ; s.Phase != bsds.Closed && !left.Empty() && left.Start-end.RBA < reach; left.Start = p.Range.End {
+		if err := src.Examine(&p, left.Intersect(rba.Range{End: left.Start + min(reach, ^left.Start)})); errors.Is(err, scan.ErrOvertaken) {
 			break
 		} else if err != nil {
 			return end, err

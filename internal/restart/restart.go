@@ -106,7 +106,7 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 			return err
 		}
 	}
-	last, err := findEnd(src)
+	last, err := findEnd(src, s.Durable, proofReachBytes)
 	if lost := errors.Is(err, fault.ErrCorrupt); err != nil && !lost {
 		return fmt.Errorf("logmgr: %w", err)
 	} else if lost && !cfg.AcceptLoss {

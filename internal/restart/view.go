@@ -1,11 +1,13 @@
 package restart
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
@@ -15,6 +17,7 @@ import (
 	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/scan"
+	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
 
@@ -22,6 +25,7 @@ import (
 type View struct {
 	Source *scan.Source
 	Paths  bsds.Paths
+	Fixed  bool // it is of archives, or of one file, and has no bootstrap data set
 
 	fs       vfs.FS
 	unusable *fault.DamageError // a copy that should be in service and is not
@@ -29,14 +33,24 @@ type View struct {
 	state    atomic.Pointer[bsds.State]
 }
 
-// Look returns a view of the log in dir, which may be either copy.
-func Look(fsys vfs.FS, events event.Log, dir string, open archive.Opener) (*View, error) {
+// Look returns a view of a log: by either of its directories, by the folder or URL of its archives, or by one of its
+// files. In a destination that several logs share, log names one.
+func Look(ctx context.Context, fsys vfs.FS, events event.Log, dir string, open archive.Opener, log format.LogID) (*View, error) {
+	if format.IsURL(dir) {
+		return LookAtArchives(ctx, fsys, dir, open, log)
+	}
 	st := &site{fs: fsys}
 	if err := st.look(bsds.Primary, dir, false); err != nil {
 		return nil, err
 	}
 	given := st.dirs[bsds.Primary]
-	if !given.HasLog() {
+	switch {
+	case given.HasLog():
+	case errors.Is(given.Err, syscall.ENOTDIR):
+		return lookAtFile(ctx, fsys, given.Path)
+	case slices.ContainsFunc(given.Names, func(name string) bool { _, _, ok := format.ParseArchiveName(name); return ok }):
+		return LookAtArchives(ctx, fsys, dir, open, log)
+	default:
 		return nil, st.noLog()
 	}
 	v, s, c := &View{fs: fsys}, given.State, given.Copy
@@ -82,7 +96,7 @@ func (v *View) Refresh() {
 
 func (v *View) directories() (dirs []*bsds.Directory) {
 	for _, c := range []bsds.Copy{bsds.Primary, bsds.Mirror} {
-		if c != v.without && (c == bsds.Primary || v.State().Mirror != "") {
+		if !v.Fixed && c != v.without && (c == bsds.Primary || v.State().Mirror != "") {
 			dirs = append(dirs, bsds.ReadDirectory(v.fs, v.Paths[c]))
 		}
 	}
@@ -90,9 +104,17 @@ func (v *View) directories() (dirs []*bsds.Directory) {
 }
 
 // End returns where the log ends now. All before it is durable, so that no crash takes back what was shown.
-func (v *View) End() (End, error) {
+func (v *View) End() (End, error) { return v.endFrom(v.State().Durable, proofReachBytes) }
+
+// Grown is End for a follower, which has seen the log end here before.
+func (v *View) Grown(from rba.RBA) (End, error) {
+	v.Refresh()
+	return v.endFrom(max(from, v.State().Durable), format.BlockBytes*16)
+}
+
+func (v *View) endFrom(from, reach rba.RBA) (End, error) {
 	s := v.State()
-	end, err := findEnd(v.Source)
+	end, err := findEnd(v.Source, from, reach)
 	for _, c := range s.Copies() {
 		_ = flush(v.Source.Files, s, c, vfs.ReadOnly) // read-only media refuse, and have nothing to lose
 	}
@@ -104,6 +126,9 @@ func (v *View) End() (End, error) {
 
 // Damage returns what is wrong with the log's directories and files, blocks aside.
 func (v *View) Damage() []*fault.DamageError {
+	if v.Fixed {
+		return nil
+	}
 	found := v.fileDamage()
 	// A slot that a writer is in the middle of looks damaged, but not again and again.
 	for range 3 {

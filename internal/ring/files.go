@@ -17,6 +17,8 @@ const readersMax = 32
 
 // Files gives access to the data sets of both copies.
 type Files struct {
+	Only string // if not empty, the path of the one data set that there is
+
 	fs    vfs.FS
 	paths bsds.Paths
 
@@ -35,7 +37,9 @@ func NewFiles(fsys vfs.FS, paths bsds.Paths) *Files {
 }
 
 // Path returns where copy c of a data set is.
-func (f *Files) Path(c bsds.Copy, d bsds.DataSet) string { return filepath.Join(f.paths[c], d.Name()) }
+func (f *Files) Path(c bsds.Copy, d bsds.DataSet) string {
+	return cmp.Or(f.Only, filepath.Join(f.paths[c], d.Name()))
+}
 
 // open opens copy c of a data set. For writing it sits out a shortage of descriptors, for up to half a minute,
 // since failing would retire a copy that has nothing wrong with it.

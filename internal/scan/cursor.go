@@ -188,7 +188,7 @@ func (c *Cursor) fate(ctx context.Context) (fate, error) {
 // Borrow returns the current record's data, which is valid until the next call. Borrow or Take may be called
 // once for each record.
 func (c *Cursor) Borrow(ctx context.Context) (data []byte, err error) {
-	if data, err = c.stored(ctx); c.Codec == compress.Raw || err != nil {
+	if data, err = c.Stored(ctx); c.Codec == compress.Raw || err != nil {
 		return data, err
 	}
 	c.expanded, err = c.expand(c.expanded[:0], data)
@@ -200,7 +200,7 @@ func (c *Cursor) Take(ctx context.Context) ([]byte, error) {
 	if c.Codec == compress.Raw && c.skip < c.Length {
 		return c.join(ctx, make([]byte, 0, c.Length))
 	}
-	data, err := c.stored(ctx)
+	data, err := c.Stored(ctx)
 	if c.Codec == compress.Raw || err != nil {
 		return bytes.Clone(data), err
 	}
@@ -215,7 +215,8 @@ func (c *Cursor) expand(dst, stored []byte) ([]byte, error) {
 	return data, nil
 }
 
-func (c *Cursor) stored(ctx context.Context) ([]byte, error) {
+// Stored is Borrow, but leaves the data compressed.
+func (c *Cursor) Stored(ctx context.Context) ([]byte, error) {
 	if c.skip == c.Length {
 		return c.rest[:c.skip:c.skip], nil
 	}
