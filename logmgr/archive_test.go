@@ -141,7 +141,7 @@ func TestAnOutageDelaysNoCommitUntilTheRingIsFull(t *testing.T) {
 // A quirky destination is a folder whose Put is intercepted.
 type quirky struct {
 	archive.Destination
-	put func(ctx context.Context, real func() error) error
+	put func(ctx context.Context, store func() error) error
 }
 
 func (q quirky) Put(ctx context.Context, name string, content io.Reader) error {
@@ -509,7 +509,7 @@ func TestAnOvertakenReaderGoesOnFromTheArchive(t *testing.T) {
 }
 
 func TestOffloadEverySoOftenDoesNotWaitForARecordThatWaitsForIt(t *testing.T) {
-	inBubble(t, archive.Options{}, func(t *testing.T, r *rig) {
+	inBubble(t, archive.Options{}, func(_ *testing.T, r *rig) {
 		r.useQuirky(func(_ context.Context, store func() error) error {
 			time.Sleep(time.Second)
 			return store()

@@ -3,6 +3,7 @@ package logmgr_test
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -49,8 +50,8 @@ func TestForcesBetweenRollbacksToSavepointsLeaveRoomForTheRest(t *testing.T) {
 		for r.tryAdd(u, 0) {
 			savepoints = append(savepoints, u.Savepoint())
 		}
-		for i := len(savepoints) - 1; i >= 0; i-- {
-			require.NoError(t, u.RollbackTo(savepoints[i]))
+		for _, savepoint := range slices.Backward(savepoints) {
+			require.NoError(t, u.RollbackTo(savepoint))
 			r.checkpoint(1)
 		}
 		r.crash()

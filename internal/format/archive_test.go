@@ -136,7 +136,7 @@ func FuzzArchiveName(f *testing.F) {
 		if log, r, ok := ParseArchiveName(name); ok {
 			require.Equal(t, name, ArchiveName(log, r))
 			require.Less(t, r.Start, r.End)
-			require.Equal(t, r, rba.Range{Start: Floor(r.Start), End: Floor(r.End)})
+			require.Equal(t, rba.Range{Start: Floor(r.Start), End: Floor(r.End)}, r)
 		}
 	})
 }
