@@ -80,7 +80,7 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 	s := src.State()
 	m := Map{
 		ID: s.ID.String(), State: "open", RBABytes: int(s.Width), DataSetSize: s.DataSetBytes,
-		Copies: []CopyStatus{{paths[bsds.Primary], s.Retired == bsds.Primary}},
+		Copies: copies(s, paths),
 		Bounds: bounds, Released: s.Released, Holds: holds(s),
 		Compression: s.Compression, Archiving: !s.Archiving.Off, Destinations: src.Shelf.Names(s),
 		Archived: s.Kept.End, Oldest: s.Extent().Start, MaxArchives: s.Archiving.MaxArchives, Archives: []ArchiveStatus{},
@@ -97,9 +97,6 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 	}
 	if s.Phase == bsds.Closed {
 		m.State = "closed"
-	}
-	if s.Mirror != "" {
-		m.Copies = append(m.Copies, CopyStatus{paths[bsds.Mirror], s.Retired == bsds.Mirror})
 	}
 	end := min(bounds.Durable, s.Assigned().End-1)
 	for _, d := range s.DataSets {

@@ -209,6 +209,30 @@ func (m *Manager) Open() []unit.State {
 	return states
 }
 
+// Oldest counts the open units, and returns the URID of the oldest and when it began. Unlike Open, it waits for none.
+func (m *Manager) Oldest(ctx context.Context) (open int, urid rba.RBA, began rba.LRSN) {
+	var oldest *Unit
+	for _, u := range m.units() {
+		if u.URID() == 0 {
+			continue
+		}
+		if open++; oldest == nil || u.URID() < oldest.URID() {
+			oldest = u
+		}
+	}
+	if oldest == nil {
+		return 0, 0, 0
+	}
+	if oldest.began.Load() == 0 {
+		h, err := m.Source.BlockHeader(ctx, format.Floor(oldest.URID()))
+		if err != nil { // as when it was shunted, and its first record has expired: it is at least this old
+			h.LRSN = m.Writer.Position().LRSN
+		}
+		oldest.began.Store(uint64(h.LRSN))
+	}
+	return open, oldest.URID(), rba.LRSN(oldest.began.Load())
+}
+
 // InDoubt returns the names of the prepared units, sorted.
 func (m *Manager) InDoubt() (xids []string) {
 	m.mu.Lock()

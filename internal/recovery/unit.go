@@ -29,6 +29,7 @@ func stackReserve(cost int64) ring.Reserve { return ring.Reserve{Ending: cost, R
 type Unit struct {
 	m       *Manager
 	urid    atomic.Uint64
+	began   atomic.Uint64 // the LRSN of its first record; 0 if restart found it, until that is looked up
 	inDoubt atomic.Bool
 	gone    atomic.Bool // its last record has been written
 
@@ -83,6 +84,7 @@ func (u *Unit) advance(ctx context.Context, e []ring.Entry, c ring.Claim, log fu
 			u.m.delist(u)
 		} else if e[0].Begins {
 			u.State.URID = e[0].RBA
+			u.began.Store(uint64(e[0].LRSN))
 			u.urid.Store(uint64(e[0].RBA))
 		}
 		if !errors.Is(err, errNoRoom) {

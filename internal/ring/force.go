@@ -58,12 +58,17 @@ func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
 		case !g.led && !g.gathering():
 			return w.leadAndUnlock(true)
 		default:
+			write := g.begun + 1
 			if err = ctx.Err(); err != nil {
+				if g.queue(write).waiting == 0 {
+					g.askedAt = 0
+				}
 				break
 			}
-			write := g.begun + 1
 			if before <= w.forcing {
 				write = g.begun
+			} else if g.askedAt == 0 {
+				g.askedAt = monotonic()
 			}
 			if g.waitAndUnlock(write, ctx.Done() != nil); before <= w.forced() {
 				return nil
@@ -93,6 +98,8 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.issued = end
 	g.begun++
+	asked := g.askedAt
+	g.askedAt = 0
 	w.mu.Unlock()
 
 	began, writes := monotonic(), uint64(0)
@@ -110,6 +117,9 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 		w.stats.Writes += writes
 		w.stats.Blocks += uint64(end-start) / format.BlockBytes
 		w.clock.set(now)
+		if pad && writes > 0 {
+			w.stats.Latency.add(now.Sub(processStart) - cmp.Or(asked, began))
+		}
 	}
 	s := w.ring.Boot.State()
 	if d, _ := s.Find(start); w.keeperIdle || end >= d.Range.End || start/step(s) != end/step(s) {

@@ -23,6 +23,7 @@ type group struct {
 	roundTrip time.Duration // about how long after one woken committer the next runs
 	woken     int32         // how many the last write served
 	wokenAt   time.Duration
+	askedAt   time.Duration // when a committer first waited for the next write, or 0
 
 	_       [64]byte // woken committers touch only what follows, and must not slow those that append
 	done    atomic.Uint64

@@ -67,6 +67,8 @@ type Writer struct {
 // Stats counts what a writer has done.
 type Stats struct {
 	Appends, AppendBytes, Forces, BufferWaits, SpaceWaits, Blocks, Writes uint64
+
+	Latency Histogram // of each group commit: how long the first to ask for it waited
 }
 
 // NewWriter starts logging at the durable end that the bootstrap data set gives.
