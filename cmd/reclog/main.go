@@ -24,6 +24,7 @@ A store is a log with queues and tables in it.`,
   reclog cat mylog`,
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	root.AddCommand(initCommand(), putCommand(), getCommand(), appendCommand(), catCommand(), releaseCommand(), offloadCommand(), repairCommand(), rbaCommand())
+	root.AddCommand(initCommand(), putCommand(), getCommand(), mqscCommand(), statusCommand())
+	root.AddCommand(appendCommand(), catCommand(), releaseCommand(), offloadCommand(), repairCommand(), rbaCommand())
 	os.Exit(cli.Run(root, func(error) int { return cli.ExitFailure }))
 }

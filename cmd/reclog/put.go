@@ -3,10 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"example.com/reclog/admin"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/cmd/internal/lines"
-	"example.com/reclog/logmgr"
-	"example.com/reclog/store"
 )
 
 func putCommand() *cobra.Command {
@@ -15,6 +14,7 @@ func putCommand() *cobra.Command {
 		Short: "Put each line of standard input on a queue",
 		Long: `Make a message of each line of standard input, and put it on QUEUE, durably.
 The store and the queue are created if need be, also in a log that init made.
+The store may be stopped, or open in a program that has turned its socket on.
 
 A line ends with LF or CRLF, which is not stored, and holds up to 100 MiB.
 The lines that have arrived are committed together, without waiting for more.
@@ -26,12 +26,8 @@ If it stops early, the error names the first line that was not put.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, stop := cli.Interruptible(cmd.Context())
 			defer stop()
-			return withStore(cmd, args[0], logmgr.Options{FailWhenFull: true}, func(s *store.Store) error {
-				q, err := s.Queue(ctx, args[1])
-				if err != nil {
-					return cli.Cause(ctx, err)
-				}
-				return lines.Put(ctx, lines.Local(s, q), cmd.InOrStdin())
+			return withQueue(ctx, cmd, args[0], args[1], true, func(q admin.Queue) error {
+				return lines.Put(ctx, q, cmd.InOrStdin())
 			})
 		},
 	}

@@ -23,6 +23,15 @@ const (
 	exitSignalled = 128 // plus the signal's number, as shells report it
 )
 
+// A StatusError is a failure with an exit status of its own.
+type StatusError struct {
+	Status int
+	Err    error
+}
+
+func (e StatusError) Error() string { return e.Err.Error() }
+func (e StatusError) Unwrap() error { return e.Err }
+
 // Run executes a command line, prints any error, and returns the exit status. If the command line was
 // sound and the work failed, statusOf chooses the status.
 func Run(root *cobra.Command, statusOf func(error) int) int {
@@ -53,6 +62,9 @@ func Run(root *cobra.Command, statusOf func(error) int) int {
 	if !parsed {
 		root.PrintErrf("Run '%s --help' for usage.\n", cmd.CommandPath())
 		return ExitUsage
+	}
+	if chosen, ok := errors.AsType[StatusError](err); ok {
+		return chosen.Status
 	}
 	return statusOf(err)
 }

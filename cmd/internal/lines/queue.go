@@ -8,24 +8,14 @@ import (
 	"io"
 	"os"
 
+	"example.com/reclog/admin"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/store"
 )
 
-// A Queue is what [Put] and [Get] need of a queue, wherever it is.
-type Queue interface {
-	// Put durably enqueues the first n bodies: at least one, unless it fails.
-	Put(ctx context.Context, bodies [][]byte) (n int, err error)
-	// Take returns the next messages' bodies, or none if there are no more. They go back on the queue when it
-	// is closed, unless Confirm is called first.
-	Take(ctx context.Context) ([][]byte, error)
-	// Confirm durably removes the messages that Take last returned.
-	Confirm() error
-}
-
 // Put makes a message of each line of in. The lines that have arrived go in together, so none waits for the next.
 // If it stops early, the error names the first line that is not known to be on the queue.
-func Put(ctx context.Context, q Queue, in io.Reader) error {
+func Put(ctx context.Context, q admin.Queue, in io.Reader) error {
 	count := 0
 	for batch, err := range Batches(ctx, in, store.ValueBytesMax) {
 		for err == nil && len(batch) > 0 {
@@ -44,7 +34,7 @@ func Put(ctx context.Context, q Queue, in io.Reader) error {
 
 // Get takes every message and writes it to out as [Print] would. It confirms a batch only once that is written
 // and, if out is a file, synced: a failure may repeat messages, but loses none.
-func Get(ctx context.Context, q Queue, out *os.File, escape bool) error {
+func Get(ctx context.Context, q admin.Queue, out *os.File, escape bool) error {
 	info, err := out.Stat()
 	if err != nil {
 		return err

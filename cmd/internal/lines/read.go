@@ -23,7 +23,7 @@ const pipeBytes = 64 << 10
 // that it cut short is dropped. One Read of r may still be waiting afterwards.
 func Batches(ctx context.Context, r io.Reader, lineBytesMax int) iter.Seq2[[][]byte, error] {
 	return func(yield func([][]byte, error) bool) {
-		input := cancellable(ctx, r)
+		input := Cancellable(ctx, r)
 		defer input.Close()
 		scanner := wholeLines(input, lineBytesMax+len("\r\n"))
 		tooLong := fmt.Errorf("longer than %s, the most that a line may hold", humanize.IBytes(uint64(lineBytesMax)))
@@ -74,9 +74,9 @@ func wholeLines(r io.Reader, bufferBytesMax int) *bufio.Scanner {
 	return scanner
 }
 
-// cancellable returns a reader of r that fails once ctx ends. A Read of a terminal or a pipe cannot be
+// Cancellable returns a reader of r that fails once ctx ends. A Read of a terminal or a pipe cannot be
 // interrupted, so another goroutine makes it.
-func cancellable(ctx context.Context, r io.Reader) io.ReadCloser {
+func Cancellable(ctx context.Context, r io.Reader) io.ReadCloser {
 	out, in := io.Pipe()
 	stop := context.AfterFunc(ctx, func() { in.CloseWithError(context.Cause(ctx)) })
 	go func() {

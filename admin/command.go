@@ -1,0 +1,97 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/reclog/internal/mqsc"
+)
+
+// A Command is a row of the command table. It has either Run or List.
+type Command struct {
+	Verb, Object string
+	// Name checks the value in parentheses after the object. If it is nil, there must be none.
+	Name Check
+	// Params are the keywords that the command takes. One with a nil Check takes no value.
+	Params map[string]Check
+	// Required are those of Params that must be given.
+	Required []string
+	// Lacks are MQ's keywords that have no counterpart here, each with the values that ask for nothing but what
+	// happens anyway: "*" is any, and "" is blank or none. Those get a warning. Any other fails the command.
+	Lacks map[string][]string
+
+	// Run makes a change, once the request has passed all of those checks.
+	Run func(context.Context, *Request) error
+	// List returns the objects to display. If the command has a Name, that selects by their first attributes.
+	List func(*Request) []Object
+	// Text and Numbers are the attributes that may be asked for, or tested with WHERE.
+	Text, Numbers []string
+
+	needsStore bool
+}
+
+func (c *Command) title() string { return c.Verb + " " + c.Object }
+
+func (c *Command) shows(key string) bool {
+	return slices.Contains(c.Text, key) || slices.Contains(c.Numbers, key)
+}
+
+// A Check returns a value in its usual form, or an error that says what is wanted.
+type Check func(value string) (string, error)
+
+// AnyText accepts every value.
+func AnyText(value string) (string, error) { return value, nil }
+
+// OneOf accepts these values, in any case.
+func OneOf(choices ...string) Check {
+	return func(value string) (string, error) {
+		if value = strings.ToUpper(value); !slices.Contains(choices, value) {
+			return "", fmt.Errorf("want %s", either(choices))
+		}
+		return value, nil
+	}
+}
+
+// Between accepts the whole numbers from least to most.
+func Between(least, most int) Check {
+	return func(value string) (string, error) {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < least || n > most {
+			return "", fmt.Errorf("want a number from %d to %d", least, most)
+		}
+		return strconv.Itoa(n), nil
+	}
+}
+
+func either(choices []string) string {
+	last := len(choices) - 1
+	if last < 1 {
+		return strings.Join(choices, "")
+	}
+	return strings.Join(choices[:last], ", ") + " or " + choices[last]
+}
+
+// find returns the command that the first two words name.
+func (a *Admin) find(words []mqsc.Word) (*Command, *mqsc.SyntaxError) {
+	var verbs, objects []string
+	for i, c := range a.commands {
+		if verbs = append(verbs, c.Verb); len(words) == 0 || words[0].Key != c.Verb || words[0].Values != nil {
+			continue
+		}
+		if len(words) > 1 && words[1].Key == c.Object {
+			return &a.commands[i], nil
+		}
+		objects = append(objects, c.Object)
+	}
+	if objects == nil {
+		slices.Sort(verbs)
+		return nil, &mqsc.SyntaxError{Reason: "want a command that starts with " + either(slices.Compact(verbs))}
+	}
+	slices.Sort(objects)
+	return nil, &mqsc.SyntaxError{
+		Offset: words[min(1, len(words)-1)].Offset, Reason: fmt.Sprintf("after %s, want %s", words[0].Key, either(objects)),
+	}
+}
