@@ -126,10 +126,17 @@ func TestAZeroedMegabyteIsNotTheEndAndItsLossCanBeAccepted(t *testing.T) {
 // tear appends a batch, and leaves it as a crash might: with one block of it missing.
 func (r *rig) tear(missingBlock int, batch ...[]byte) []rba.RBA {
 	r.t.Helper()
+	synctest.Wait()
+	before := r.disk.Clone()
 	ats, err := r.AppendBatch(r.t.Context(), nil, batch...)
 	require.NoError(r.t, err)
 	require.NoError(r.t, r.Force(r.t.Context(), ats[0]))
 	r.disk.PowerCut()
+	for _, name := range []string{"/log/bsds.1", "/log/bsds.2"} { // they would not have vouched for an unfinished write
+		old, err := before.ReadFile(name)
+		require.NoError(r.t, err)
+		require.NoError(r.t, r.disk.Overwrite(name, 0, old))
+	}
 	r.flip("/log", ats[0]+rba.RBA(missingBlock*block))
 	return ats
 }

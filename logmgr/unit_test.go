@@ -534,11 +534,11 @@ func TestCloseWakesWaitersRollsBackAndLeavesThePreparedInDoubt(t *testing.T) {
 				err = inFlight.Change(t.Context(), "a", addOp(1, 5000), addOp(-1, 0))
 			}
 			assert.ErrorIs(t, err, logmgr.ErrClosed)
-			assert.ErrorIs(t, inFlight.Commit(t.Context()), logmgr.ErrClosed)
 		})
 		time.Sleep(time.Minute)
 		r.close()
 		wg.Wait()
+		require.ErrorIs(t, inFlight.Commit(t.Context()), logmgr.ErrClosed)
 		r.requireSums(0, 1)
 		r.open()
 		r.requireSums(0, 1)

@@ -115,7 +115,9 @@ func (p *part) next() error {
 	if p.last {
 		return nil
 	}
-	p.buf.Grow(partBytes + bytes.MinRead) // with less to spare, reading would double the buffer
+	if p.buf.Cap() == 0 { // with less to spare, reading would double the buffer
+		p.buf = *bytes.NewBuffer(make([]byte, 0, partBytes+bytes.MinRead))
+	}
 	n, err := p.buf.ReadFrom(io.LimitReader(p.content, partBytes))
 	p.last = n < partBytes
 	return err
