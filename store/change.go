@@ -1,5 +1,7 @@
 package store
 
+import "example.com/reclog/store/internal/pager"
+
 // An Action is a kind of change.
 type Action string
 
@@ -33,6 +35,22 @@ type Change struct {
 	Message Message
 	// Sequence tells the messages of a queue apart.
 	Sequence uint64
+
+	// Settings are those of a define. A table has only a PageSet, as has a change to a page set.
+	Settings QueueOptions
+	// BufferPool is the pool that was defined, with PoolBytes, or the one that a page set was given.
+	BufferPool int
+	PoolBytes  int64
+}
+
+// An Outline is the part of a [Change] that can be decoded without allocation, for reading a whole log.
+type Outline struct {
+	Action       Action
+	Queue, Table []byte
+	Key          []byte // in a table
+	ID           []byte // of a message that is enqueued or dequeued
+	Data         []byte // a value, or a message's body
+	Sequence     uint64
 }
 
 var actions = [...][2]Action{
@@ -42,30 +60,75 @@ var actions = [...][2]Action{
 	opDrop: {ActionDrop, ActionDrop}, opPool: {ActionBufferPool, ActionBufferPool}, opPageSet: {ActionPageSet, ActionPageSet},
 }
 
+// Parse decodes an operation, as [ParseChange] does. The outline refers to b.
+func (l *Outline) Parse(b []byte) error { return l.parse(new(op), b) }
+
+func (l *Outline) parse(o *op, b []byte) error {
+	if err := o.parse(b); err != nil {
+		return err
+	}
+	*l = Outline{Action: actions[o.code][o.kind]}
+	if o.code >= opPool {
+		return malformedIf(len(o.key) != 1)
+	} else if o.kind == tableKind {
+		if l.Table, l.Key = o.name, o.key; o.code < opMove {
+			l.Data = o.value
+		}
+		return nil
+	}
+	if l.Queue = o.name; o.code > opMove {
+		return nil
+	} else if len(o.key) < readyKeyBytes {
+		return errMalformed
+	}
+	f := fields{rest: o.value}
+	switch l.Sequence = placeOf(o.key).seq; {
+	case o.code == opPut:
+		_, l.ID, _, _ = f.bytes(), f.bytes(), f.number(), f.number()
+		for headers := f.number(); headers > 0 && !f.bad; headers-- {
+			_, _ = f.bytes(), f.bytes()
+		}
+		l.Data = f.rest
+	case o.code == opMark:
+		l.ID = o.value
+	case o.code == opMove && len(o.value) == readyKeyBytes:
+		l.Action = ActionReady
+	}
+	return malformedIf(f.bad)
+}
+
 // ParseChange decodes an operation of the resource [ResourceName], from [logmgr.Record.Ops]. The change refers to b.
 func ParseChange(b []byte) (c Change, err error) {
 	var o op
-	if err := o.parse(b); err != nil {
+	var l Outline
+	if err := l.parse(&o, b); err != nil {
 		return c, err
 	}
-	if c.Action = actions[o.code][o.kind]; o.kind == tableKind {
-		if c.Table, c.Key = string(o.name), o.key; o.code < opMove {
-			c.Value = o.value
-		}
-		return c, nil
-	}
-	if c.Queue = string(o.name); o.code > opMove {
-		return c, nil
-	} else if len(o.key) < readyKeyBytes {
-		return c, errMalformed
-	}
-	switch c.Sequence = placeOf(o.key).seq; {
-	case o.code == opPut:
+	c = Change{Action: l.Action, Queue: string(l.Queue), Table: string(l.Table), Key: l.Key, Sequence: l.Sequence}
+	switch c.Action {
+	case ActionEnqueue:
 		c.Message, err = parseMessage(o.key, o.tag, o.value)
-	case o.code == opMark:
-		c.Message.ID = string(o.value)
-	case o.code == opMove && len(o.value) == readyKeyBytes:
-		c.Action = ActionReady
+	case ActionDefine:
+		f := fields{rest: o.value}
+		c.Settings = parseOptions(&f)
+		err = malformedIf(f.bad)
+	case ActionBufferPool:
+		c.BufferPool, c.PoolBytes = int(o.key[0]), int64(o.tag)
+	case ActionPageSet:
+		c.Settings.PageSet, c.BufferPool = int(o.key[0]), int(o.tag%pager.SetsMax)
+	default:
+		c.Value, c.Message.ID = l.Data, string(l.ID)
 	}
 	return c, err
+}
+
+func parseOptions(f *fields) QueueOptions {
+	return QueueOptions{int(f.number() % pager.SetsMax), int64(f.number()), int(f.number()), string(f.bytes()), string(f.bytes())}
+}
+
+func malformedIf(bad bool) error {
+	if bad {
+		return errMalformed
+	}
+	return nil
 }
