@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -12,18 +13,24 @@ import (
 	"example.com/reclog/logmgr"
 )
 
-// Map prints a log's settings, copies, bounds, holds, resources and checkpoints, and a row for each data set and archive.
+// Map prints a log's settings, copies, bounds, holds, resources and checkpoints, a drawing of its ring, and a row for
+// each data set and archive.
 func Map(w io.Writer, format Format, m logmgr.Map) error {
 	if format == JSON {
 		return object(&printer{w: w}, "map", m)
 	}
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	writeSummary(table, m)
-	writeRecovery(table, m)
-	fmt.Fprintln(table)
-	writeDataSets(table, m.DataSets)
-	writeArchives(table, m.Archives)
+	fmt.Fprintf(table, "log\t%s (%s)\n", m.ID, m.State)
+	if m.State == detached {
+		fmt.Fprintf(table, "oldest\t%s\nend\t%s\n", m.Oldest, m.Bounds.End)
+	} else {
+		writeSummary(table, m)
+		writeRecovery(table, m)
+		writeRing(table, m)
+		writeDataSets(table, m.DataSets)
+		writeArchives(table, m.Archives)
+	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
@@ -32,7 +39,6 @@ func Map(w io.Writer, format Format, m logmgr.Map) error {
 }
 
 func writeSummary(w io.Writer, m logmgr.Map) {
-	fmt.Fprintf(w, "log\t%s (%s)\n", m.ID, m.State)
 	fmt.Fprintf(w, "ring\t%d data sets of %s, %d-byte RBAs\n", len(m.DataSets), humanize.IBytes(uint64(m.DataSetSize)), m.RBABytes)
 	for i, c := range m.Copies {
 		fmt.Fprintf(w, "copy %d\t%s%s\n", i+1, Printable(c.Dir), noteIf(c.Retired, " (retired)"))
@@ -68,8 +74,41 @@ func writeRecovery(w io.Writer, m logmgr.Map) {
 	}
 }
 
+// writeRing draws each data set as a bar of how full it is.
+func writeRing(w io.Writer, m logmgr.Map) {
+	const width = 20
+	fmt.Fprintln(w, "\nRING (# still needed, - reusable, . empty)")
+	markShown := false
+	for i, set := range m.DataSets {
+		edge, fill := "|  ", "#"
+		if i == 0 {
+			edge = ",->"
+		} else if i == len(m.DataSets)-1 {
+			edge = "`--"
+		}
+		if set.Status == "REUSABLE" {
+			fill = "-"
+		}
+		var notes []string
+		if set.Current {
+			notes = append(notes, "current")
+		} else if m.Archiving && !set.Range.Empty() && set.Range.End > m.Archived {
+			notes = append(notes, "awaits offload")
+		}
+		if set.Range.Contains(m.Mark) || set.Current && m.Mark >= set.Range.End {
+			notes, markShown = append(notes, "the mark, held by "+Printable(m.HeldBy)), true
+		}
+		used := int(min((set.Range.Bytes()*width+m.DataSetSize-1)/m.DataSetSize, width))
+		fmt.Fprintf(w, "%s %3d [%s%s]%s\n", edge, set.Number, strings.Repeat(fill, used), strings.Repeat(".", width-used),
+			noteIf(len(notes) > 0, " <- "+strings.Join(notes, "; ")))
+	}
+	if !markShown {
+		fmt.Fprintf(w, "The mark lies behind the ring, held by %s\n", Printable(m.HeldBy))
+	}
+}
+
 func writeDataSets(w io.Writer, sets []logmgr.DataSetStatus) {
-	fmt.Fprintln(w, "DATA SET\tRBA RANGE\tFIRST TIME\tLAST TIME\tSTATUS")
+	fmt.Fprintln(w, "\nDATA SET\tRBA RANGE\tFIRST TIME\tLAST TIME\tSTATUS")
 	for _, set := range sets {
 		written := "-"
 		if !set.Range.Empty() {

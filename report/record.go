@@ -7,53 +7,45 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/reclog/logmgr"
+	"example.com/reclog/compress"
 	"example.com/reclog/rba"
-	"example.com/reclog/store"
 )
 
 // Records are formatted by appending, without fmt or encoding/json: there are millions a second.
 
-func (p *printer) appendText(b []byte, rec *logmgr.Record) []byte {
+func (p *printer) record(rec *entry) error {
+	if p.format == JSON {
+		p.buf = p.appendJSON(p.buf, rec)
+	} else {
+		p.buf = p.appendText(p.buf, rec)
+	}
+	return p.flushIfFull()
+}
+
+func (p *printer) appendText(b []byte, rec *entry) []byte {
 	b, _ = rec.RBA.AppendText(b)
 	b = p.clock.appendTime(append(b, ' '), rec.LRSN)
 	b, _ = rec.LRSN.AppendText(append(b, " lrsn="...))
 	if rec.URID != 0 {
 		b, _ = rec.URID.AppendText(append(b, " urid="...))
 	}
-	b = append(append(b, " rm="...), p.managers[rec.RM]...)
+	b = append(append(append(b, rec.log.label...), " rm="...), rec.log.printed[rec.RM]...)
 	b = append(append(b, " type="...), rec.Type.String()...)
-	b = strconv.AppendInt(append(b, " bytes="...), int64(len(rec.Data)), 10)
-	return append(p.appendContents(b, rec, (*field).appendText), '\n')
+	b = strconv.AppendInt(append(b, " bytes="...), int64(len(rec.shown())), 10)
+	return append(p.appendContents(b, rec), '\n')
 }
 
-func (p *printer) appendJSON(b []byte, rec *logmgr.Record) []byte {
+func (p *printer) appendJSON(b []byte, rec *entry) []byte {
 	b, _ = rec.RBA.AppendText(append(b, `{"rba":"`...))
 	b = p.clock.appendTime(append(b, `","time":"`...), rec.LRSN)
 	b, _ = rec.LRSN.AppendText(append(b, `","lrsn":"`...))
 	if rec.URID != 0 {
 		b, _ = rec.URID.AppendText(append(b, `","urid":"`...))
 	}
-	b = append(append(b, `","rm":`...), p.managers[rec.RM]...)
+	b = append(append(append(append(b, '"'), rec.log.label...), `,"rm":`...), rec.log.printed[rec.RM]...)
 	b = append(append(b, `,"type":"`...), rec.Type.String()...)
-	b = strconv.AppendInt(append(b, `","bytes":`...), int64(len(rec.Data)), 10)
-	return append(p.appendContents(b, rec, (*field).appendJSON), "}\n"...)
-}
-
-// managerNames returns the rm field of each resource manager, ready to print. A resource goes by its own name.
-func managerNames(format Format, resources []string) (names [256]string) {
-	for i := range names {
-		name := logmgr.ResourceManager(i).String()
-		if r := i - int(logmgr.RMFirstResource); 0 <= r && r < len(resources) {
-			name = resources[r]
-		}
-		if format == JSON {
-			names[i] = string(appendQuoted(nil, []byte(name), escapeJSON))
-		} else {
-			names[i] = word(name)
-		}
-	}
-	return names
+	b = strconv.AppendInt(append(b, `","bytes":`...), int64(len(rec.shown())), 10)
+	return append(p.appendContents(b, rec), "}\n"...)
 }
 
 // word quotes a name, unless it would pass for one word as it is.
@@ -62,6 +54,14 @@ func word(name string) string {
 		return name
 	}
 	return string(appendQuoted(nil, []byte(name), escapeGo))
+}
+
+// quote returns a name as a value of this format.
+func (f Format) quote(name string) string {
+	if f == JSON {
+		return string(appendQuoted(nil, []byte(name), escapeJSON))
+	}
+	return word(name)
 }
 
 // A field holds bytes of the user's. It has one name if they are UTF-8, and a prefix for that of their encoding if not.
@@ -73,23 +73,53 @@ var (
 	undoField = &field{"undo", "undo_"}
 )
 
-type fieldAppender func(f *field, b, data []byte) []byte
-
 // appendContents appends a record's operations if it has any, and otherwise its data.
-func (p *printer) appendContents(b []byte, rec *logmgr.Record, add fieldAppender) []byte {
-	op, undo, ok := rec.Ops()
-	if !ok {
-		return add(dataField, b, rec.Data)
+func (p *printer) appendContents(b []byte, rec *entry) []byte {
+	switch {
+	case rec.stored != nil:
+		return p.appendField(p.appendWord(b, "codec", codecNames[rec.Codec]), dataField, rec.stored)
+	case rec.op == nil:
+		return p.appendField(b, dataField, rec.Data)
+	case rec.ofStore:
+		return p.appendChange(b, rec)
 	}
-	if int(rec.RM) == p.storeManager {
-		if change, err := store.ParseChange(op); err == nil {
-			return p.appendChange(b, &change, add)
-		}
-	}
-	if b = add(opField, b, op); len(undo) > 0 {
-		b = add(undoField, b, undo)
+	if b = p.appendField(b, opField, rec.op); len(rec.undo) > 0 {
+		b = p.appendField(b, undoField, rec.undo)
 	}
 	return b
+}
+
+var codecNames = [...]string{compress.CodecRLE: "RLE", compress.CodecZstd: "ZSTD"}
+
+// appendName starts a field that is not the first of its line.
+func (p *printer) appendName(b []byte, name string) []byte {
+	if p.format == JSON {
+		return append(append(append(b, `,"`...), name...), `":`...)
+	}
+	return append(append(append(b, ' '), name...), '=')
+}
+
+// appendQuote appends what goes on each side of a value that needs no escapes.
+func (p *printer) appendQuote(b []byte) []byte {
+	if p.format == JSON {
+		return append(b, '"')
+	}
+	return b
+}
+
+func (p *printer) appendWord(b []byte, name, word string) []byte {
+	return p.appendQuote(append(p.appendQuote(p.appendName(b, name)), word...))
+}
+
+func (p *printer) appendNumber(b []byte, name string, n int64) []byte {
+	return strconv.AppendInt(p.appendName(b, name), n, 10)
+}
+
+func (p *printer) appendField(b []byte, f *field, data []byte) []byte {
+	if p.format == JSON {
+		return f.appendJSON(b, data)
+	}
+	return f.appendText(b, data)
 }
 
 func (f *field) appendText(b, data []byte) []byte {

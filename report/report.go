@@ -1,4 +1,6 @@
-// Package report prints what a log holds, as text or as JSON: its records, its map and any damage.
+// Package report prints what a log holds, as text or as JSON: its records, its units, its map and any damage.
+// It also extracts messages from a log, and replays them.
+//
 // Whatever bytes the log holds, the output is printable UTF-8, and so is safe on a terminal.
 package report
 
@@ -8,11 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"example.com/reclog/logmgr"
-	"example.com/reclog/rba"
-	"example.com/reclog/store"
 )
 
 // A Format is a way to print a report.
@@ -26,27 +25,6 @@ const (
 
 // flushBytes fills a pipe with one write.
 const flushBytes = 64 << 10
-
-// Records prints a line for each record still on disk, starting at from; 0 is the oldest. It prints damage
-// where it meets it and goes on, and then returns an error that wraps the first [logmgr.DamageError].
-func Records(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, from rba.RBA) error {
-	resources := log.Map().Resources
-	p := printer{w: w, format: format, managers: managerNames(format, resources), storeManager: -1}
-	if i := slices.Index(resources, store.ResourceName); i >= 0 {
-		p.storeManager = int(logmgr.RMFirstResource) + i
-	}
-	for rec, err := range log.All(ctx, from) {
-		if err == nil {
-			err = p.record(&rec)
-		} else if damage, ok := errors.AsType[*logmgr.DamageError](err); ok {
-			err = p.damage(damage)
-		}
-		if err != nil {
-			return p.finish(err)
-		}
-	}
-	return p.finish(nil)
-}
 
 // Verify checks every copy of everything in the log. It prints a line for each damaged place, then the
 // verdict. If there is damage, the error wraps the first [logmgr.DamageError].
@@ -75,21 +53,14 @@ type printer struct {
 	format Format
 	buf    []byte
 	clock  clock
-
-	managers     [256]string
-	storeManager int    // -1 if the log has no store
-	phrase       []byte // scratch for appendChange
+	phrase []byte // scratch for appendChange
 
 	damaged     int
 	firstDamage *logmgr.DamageError
 }
 
-func (p *printer) record(rec *logmgr.Record) error {
-	if p.format == JSON {
-		p.buf = p.appendJSON(p.buf, rec)
-	} else {
-		p.buf = p.appendText(p.buf, rec)
-	}
+// flushIfFull is called after each line.
+func (p *printer) flushIfFull() error {
 	if len(p.buf) < flushBytes {
 		return nil
 	}
@@ -109,19 +80,26 @@ func (p *printer) damage(d *logmgr.DamageError) error {
 
 // object prints {"name":value} on a line.
 func object[T any](p *printer, name string, value T) error {
-	text, err := json.Marshal(map[string]T{name: value})
-	if err != nil {
+	var err error
+	if p.buf, err = appendMarshalled(p.buf, map[string]T{name: value}); err != nil {
 		return err
 	}
+	return p.flush()
+}
+
+// appendMarshalled appends a line of JSON.
+func appendMarshalled[T any](b []byte, value T) ([]byte, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return b, err
+	}
 	// encoding/json lets through characters that a terminal acts on, such as DEL and the C1 controls.
-	p.buf = appendEscaped(p.buf, text, func(b, char []byte) []byte {
+	return append(appendEscaped(b, text, func(b, char []byte) []byte {
 		if c := char[0]; c == '"' || c == '\\' {
 			return append(b, c)
 		}
 		return escapeJSON(b, char)
-	})
-	p.buf = append(p.buf, '\n')
-	return p.flush()
+	}), '\n'), nil
 }
 
 func (p *printer) flush() error {

@@ -1,12 +1,16 @@
-// Logprint prints a recovery log's records or its map, or checks it for damage. Run "logprint --help".
+// Logprint prints a recovery log's records, units or map, or checks it for damage. Run "logprint --help".
 package main
 
 import (
+	"context"
 	"errors"
+	"io"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"example.com/reclog/archive/s3"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/report"
@@ -22,48 +26,78 @@ func main() {
 }
 
 func command() *cobra.Command {
-	var asJSON, showMap, verify bool
+	var r request
 	cmd := &cobra.Command{
-		Use:   "logprint DIR",
-		Short: "Print a recovery log's records or its map, or check it for damage",
-		Long: `logprint prints every record that the log in DIR still has in its archives and
-its ring, released or not. It takes no lock and changes nothing, so it works on
-a running or crashed log. It reports damage with its file and RBA, and goes on
-past it.
+		Use:   "logprint LOG...",
+		Short: "Print a recovery log's records, units or map, or check it for damage",
+		Long: `logprint prints the records that a log still has in its archives and its ring,
+released or not. LOG is its directory, a folder or s3:// URL of archives, or one
+data set or archive. Several are merged by LRSN.
+
+It takes no lock and changes nothing, so it works on a running or crashed log.
+It reports damage with its file and RBA, and goes on past it.
+
+A record must satisfy each kind of selection given, and any one of its repeats.
 
 Exit status: 0 sound, 1 damage, 2 bad usage or no readable log.
 For shell completion, see "logprint completion --help".`,
-		Example: `  logprint mylog | less
-  logprint mylog --json | jq -r .data
-  logprint mylog --map
-  logprint mylog --verify`,
-		Args:              cli.Args("DIR"),
-		ValidArgsFunction: cli.CompleteDir,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			log, err := cli.Inspect(cmd, args[0])
-			if err != nil {
+		Example: `  logprint shop --queue ORDERS --since 15m
+  logprint shop --text 'order 1042' --summary=yes
+  logprint shop --follow --since 0s --json
+  logprint shop --extract out
+  logprint shop --map
+  logprint shop --verify`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return cli.Args(slices.Repeat([]string{"LOG"}, max(len(args), 1))...)(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := r.complete(cmd); err != nil {
 				return err
 			}
-			defer log.Close()
-
-			ctx, out, format := cmd.Context(), cmd.OutOrStdout(), report.Text
-			if asJSON {
-				format = report.JSON
+			var inputs []report.Input
+			for _, path := range paths {
+				log, err := logmgr.Inspect(path, logmgr.InspectOptions{Logger: cli.Logger(cmd), OpenArchive: s3.Open, LogID: r.logID})
+				if err != nil {
+					return err
+				}
+				defer log.Close()
+				inputs = append(inputs, report.Input{Name: path, Log: log})
 			}
-			if !showMap && !verify {
-				return report.Records(ctx, out, format, log, 0)
+			ctx, out := cmd.Context(), cmd.OutOrStdout()
+			if r.Follow || r.Extract { // these have something to finish
+				var stop context.CancelFunc
+				ctx, stop = cli.Interruptible(ctx)
+				defer stop()
 			}
-			if showMap {
-				err = report.Map(out, format, log.Map())
+			if !r.Follow && watched() {
+				meter := startMeter(out, os.Stderr, meterInterval)
+				defer meter.stop()
+				out, r.Progress = meter, meter.set
 			}
-			if verify && err == nil {
-				err = report.Verify(ctx, out, format, log)
-			}
-			return err
+			return cli.Cause(ctx, r.run(ctx, out, inputs))
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object a line")
-	cmd.Flags().BoolVar(&showMap, "map", false, "print the settings, bounds, holds, resources, checkpoints, data sets and archives, in place of the records")
-	cmd.Flags().BoolVar(&verify, "verify", false, "check every copy of every block, in place of printing the records")
+	r.addFlags(cmd)
 	return cmd
+}
+
+func (r *request) run(ctx context.Context, out io.Writer, inputs []report.Input) error {
+	if !r.showMap && !r.verify {
+		return report.Print(ctx, out, r.Options, inputs...)
+	}
+	var damage error
+	for _, in := range inputs {
+		var err error
+		if r.showMap {
+			err = report.Map(out, r.Format, in.Log.Map())
+		}
+		if r.verify && err == nil {
+			err = report.Verify(ctx, out, r.Format, in.Log)
+		}
+		if err != nil && !errors.Is(err, logmgr.ErrCorrupt) {
+			return err
+		}
+		damage = errors.Join(damage, err)
+	}
+	return damage
 }

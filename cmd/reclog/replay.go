@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"example.com/reclog/cmd/internal/cli"
+	"example.com/reclog/logmgr"
+	"example.com/reclog/report"
+	"example.com/reclog/store"
+)
+
+func replayCommand() *cobra.Command {
+	var skipDequeued, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "replay DIR FILE",
+		Short: "Put messages that logprint extracted back on their queues",
+		Long: `Enqueue the messages of FILE, which "logprint --extract" wrote, in the stopped
+store in DIR. They keep their ids, headers and priorities. The store and the
+queues are created if need be.
+
+It is one transaction: all of the messages go on, or none.`,
+		Example: `  logprint shop --queue ORDERS --since 1h --extract out
+  reclog replay shop out/CSQCMT.jsonl`,
+		Args: cli.Args("DIR", "FILE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, err := os.Open(args[1])
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			replay, err := report.NewReplay(file, skipDequeued)
+			if err != nil {
+				return fmt.Errorf("%s: %w; nothing was replayed", args[1], err)
+			}
+			verb := "would replay"
+			if !dryRun {
+				if verb, err = "replayed", replayInto(cmd, args[0], replay); err != nil {
+					return err
+				}
+			}
+			counts := replay.Counts()
+			if len(counts) == 0 {
+				fmt.Fprintln(cmd.OutOrStdout(), "the file has no enqueued messages")
+			}
+			for _, queue := range slices.Sorted(maps.Keys(counts)) {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s %d on %s\n", verb, counts[queue], report.Printable(queue))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&skipDequeued, "skip-dequeued", false, "leave out each message whose committed dequeue is in the file too")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the file and count its messages, and change nothing")
+	return cmd
+}
+
+func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
+	ctx, stop := cli.Interruptible(cmd.Context())
+	defer stop()
+	return withStore(cmd, dir, logmgr.Options{FailWhenFull: true}, func(s *store.Store) error {
+		err := replay.Into(ctx, s)
+		if err != nil && !errors.Is(err, store.ErrUnknownOutcome) {
+			return fmt.Errorf("%w; nothing was replayed", cli.Cause(ctx, err))
+		}
+		return err
+	})
+}

@@ -1,0 +1,160 @@
+package report
+
+import (
+	"context"
+	"slices"
+
+	"example.com/reclog/compress"
+	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
+	"example.com/reclog/store"
+)
+
+// detached is the state of a log that is read without its bootstrap data set.
+const detached = "detached"
+
+// A history is what has been learnt of one log so far. Inputs that are parts of the same log share it.
+type history struct {
+	name   string // empty if the report has no other log
+	label  string // the log field, ready to print
+	format Format
+
+	managers [256]string
+	printed  [256]string // the same, quoted
+	storeRM  int         // -1 if the log has no store
+
+	queues, tables map[string]int // the page set of each whose definition has been read
+
+	first, last rba.RBA // of the records read
+	lastLRSN    rba.LRSN
+	units       units
+	tallies     tallies
+}
+
+func newHistory(format Format) *history {
+	h := &history{format: format, queues: map[string]int{}, tables: map[string]int{}, units: newUnits()}
+	h.nameResources(nil)
+	return h
+}
+
+// nameResources names each resource manager. A resource goes by its own name.
+func (h *history) nameResources(resources []string) {
+	h.storeRM = -1
+	for rm := range h.managers {
+		name := logmgr.ResourceManager(rm).String()
+		if r := rm - int(logmgr.RMFirstResource); 0 <= r && r < len(resources) && resources[r] != "" {
+			name = resources[r]
+		}
+		if name != h.managers[rm] {
+			h.managers[rm], h.printed[rm] = name, h.format.quote(name)
+		}
+		if name == store.ResourceName {
+			h.storeRM = rm
+		}
+	}
+}
+
+// findResources looks ahead for the names that a detached log has only in its checkpoints. If none is near, a resource
+// whose every operation is a well-formed one of a store is taken for the store.
+func findResources(ctx context.Context, log *logmgr.Inspector, from rba.RBA) []string {
+	const lookAhead = 16 << 20
+	var good, bad [256]bool
+	var change store.Outline
+	for rec, err := range log.Select(ctx, logmgr.Selection{From: from, To: from + lookAhead}) {
+		if k, ok := rec.Checkpoint(); ok && len(k.Resources) > 0 {
+			return k.Resources
+		} else if op, _, ok := rec.Ops(); ok && err == nil && rec.RM >= logmgr.RMFirstResource {
+			r := rec.RM - logmgr.RMFirstResource
+			good[r], bad[r] = true, bad[r] || change.Parse(op) != nil
+		}
+	}
+	for r := range good {
+		if good[r] && !bad[r] {
+			return append(make([]string, r), store.ResourceName)
+		}
+	}
+	return nil
+}
+
+// An entry is a record, decoded. One is used over and over.
+type entry struct {
+	logmgr.Record
+	log *history
+
+	stored     []byte // the compressed data, if that is to be shown
+	expanded   []byte
+	op, undo   []byte // nil unless it is a change or a compensation
+	ofStore    bool
+	change     store.Outline // if ofStore
+	definition *store.Change // if it defines an object, a pool or a page set
+}
+
+func (e *entry) shown() []byte {
+	if e.stored != nil {
+		return e.stored
+	}
+	return e.Data
+}
+
+// expand keeps the data as it is stored for printing, and expands it for everything else.
+func (e *entry) expand() {
+	if e.stored = nil; e.Codec != compress.Raw {
+		// Data that will not expand can still be shown, which is what this mode is for.
+		e.expanded, _ = compress.Decode(e.expanded[:0], e.Data, e.Codec, 2*logmgr.RecordBytesMax)
+		e.stored, e.Data = e.Data, e.expanded
+	}
+}
+
+// decode takes the data apart, and notes what it tells of the log.
+func (e *entry) decode() {
+	e.op, e.undo, _ = e.Ops()
+	e.definition = nil
+	if e.ofStore = e.op != nil && int(e.RM) == e.log.storeRM && e.change.Parse(e.op) == nil; e.ofStore {
+		if a := e.change.Action; a == store.ActionDefine || a == store.ActionBufferPool || a == store.ActionPageSet {
+			e.define()
+		}
+	} else if e.Type == logmgr.TypeCheckpoint {
+		// Resources are only ever added, so an old checkpoint may know fewer than we do.
+		if k, _ := e.Checkpoint(); e.log.storeRM < 0 && slices.Contains(k.Resources, store.ResourceName) {
+			e.log.nameResources(k.Resources)
+		}
+	}
+}
+
+func (e *entry) define() {
+	c, err := store.ParseChange(e.op)
+	if e.ofStore = err == nil; !e.ofStore {
+		return
+	}
+	if e.definition = &c; c.Queue != "" {
+		e.log.queues[c.Queue] = c.Settings.PageSet
+	} else if c.Table != "" {
+		e.log.tables[c.Table] = c.Settings.PageSet
+	}
+}
+
+// Page sets are numbered below pageSets. Two more numbers stand for the lack of one.
+const (
+	pageSets       = 100
+	unknownPageSet = pageSets // the object's definition has not been read
+	noPageSet      = -1
+)
+
+func (e *entry) pageSet() int {
+	var set int
+	var known bool
+	switch {
+	case !e.ofStore || e.change.Action == store.ActionBufferPool:
+		return noPageSet
+	case e.definition != nil:
+		set, known = e.definition.Settings.PageSet, true
+	case len(e.change.Queue) > 0:
+		set, known = e.log.queues[string(e.change.Queue)]
+	default:
+		set, known = e.log.tables[string(e.change.Table)]
+	}
+	if !known || set >= pageSets {
+		return unknownPageSet
+	}
+	return set
+}

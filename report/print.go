@@ -1,0 +1,166 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
+)
+
+// A Summary says whether a report has a line for each unit of recovery.
+type Summary int
+
+// The choices.
+const (
+	SummaryNo   Summary = iota
+	SummaryYes          // as well as the records
+	SummaryOnly         // in place of them
+)
+
+// Options say what [Print] is to do. The zero value prints every record as text.
+type Options struct {
+	Filter
+	Format Format
+	// Summary covers each unit that has a selected record.
+	Summary Summary
+	// Stats counts the selected records, in place of printing them.
+	Stats bool
+	// Extract writes the selected messages to new files in ExtractDir, or the current directory, in place of printing
+	// the records.
+	Extract    bool
+	ExtractDir string
+	// Stored shows compressed data as it is stored.
+	Stored bool
+	// Follow waits for a single running log to grow, until the context ends.
+	Follow bool
+	// Progress, if not nil, is called now and then with the bytes of log read and to be read in all.
+	Progress func(done, total int64)
+}
+
+// An Input is a log, or part of one. Its name is printed if the report covers several logs.
+type Input struct {
+	Name string
+	Log  *logmgr.Inspector
+}
+
+// Records is [Print] for the records of one log from an RBA on; 0 is the oldest.
+func Records(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, from rba.RBA) error {
+	return Print(ctx, w, Options{Format: format, Filter: Filter{RBAStart: from}}, Input{Log: log})
+}
+
+// Print reports on the inputs, merged by LRSN, in one pass. Its memory grows only with the units that are open at once.
+// It prints damage where it meets it and goes on, and then returns an error that wraps the first [logmgr.DamageError].
+func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err error) {
+	if opts.Follow && len(inputs) != 1 {
+		return errors.New("only one log can be followed at a time")
+	}
+	r := &pass{Options: opts, printer: printer{w: w, format: opts.Format}, narrowed: opts.narrows()}
+	r.details = opts.Summary != SummaryOnly && !opts.Stats && !opts.Extract
+	r.tracksUnits = opts.Summary != SummaryNo || opts.Extract
+	r.headersOnly = !r.details && !r.tracksUnits && !opts.needsData()
+	if err := r.open(ctx, inputs); err != nil {
+		return err
+	}
+	if opts.Extract {
+		if r.extract, err = newExtract(cmp.Or(opts.ExtractDir, ".")); err != nil {
+			return err
+		}
+	}
+	// Following ends only by being stopped, and what it has gathered is still wanted.
+	if err = r.read(ctx); err == nil || opts.Follow && errors.Is(err, ctx.Err()) {
+		err = r.conclude()
+	}
+	if opts.Extract {
+		if err = r.extract.close(err); err == nil {
+			err = r.extract.report(&r.printer)
+		}
+	}
+	return r.finish(err)
+}
+
+// A pass is one run of Print.
+type pass struct {
+	Options
+	printer
+	details, tracksUnits, headersOnly, narrowed bool
+
+	readers  []*reader
+	logs     []*history
+	entry    entry
+	outcomes [outcomeCount]int64
+	extract  *extract
+}
+
+// visit deals with the record in r.entry.
+func (r *pass) visit() error {
+	e := &r.entry
+	if !r.headersOnly {
+		if r.Stored {
+			e.expand()
+		}
+		e.decode()
+	}
+	selected := !r.narrowed || r.matches(e)
+	if selected && r.Stats {
+		e.log.tallies.add(e)
+	} else if selected && r.details {
+		if err := r.record(e); err != nil {
+			return err
+		}
+	}
+	if !r.tracksUnits {
+		return nil
+	}
+	u := e.log.units.track(e)
+	if u == nil {
+		return nil
+	}
+	if u.selected = u.selected || selected; r.Extract {
+		if err := r.extract.note(u, e, selected); err != nil {
+			return err
+		}
+	}
+	if u.outcome > backedOut {
+		return nil
+	}
+	err := r.settle(e.log, u)
+	e.log.units.end(u)
+	return err
+}
+
+// settle reports a unit of which no more will be read.
+func (r *pass) settle(log *history, u *unit) error {
+	if r.Extract {
+		if err := r.extract.settle(u); err != nil {
+			return err
+		}
+	}
+	if !u.selected || r.Summary == SummaryNo {
+		return nil
+	}
+	r.outcomes[u.outcome]++
+	return r.unit(log, u)
+}
+
+// conclude prints what is known only at the end.
+func (r *pass) conclude() error {
+	for _, log := range r.logs {
+		for _, u := range log.units.remaining() {
+			// One known only from a checkpoint has no record to be selected by.
+			u.selected = u.selected || !r.narrowed
+			if err := r.settle(log, u); err != nil {
+				return err
+			}
+		}
+	}
+	if r.Summary != SummaryNo {
+		r.unitTotals(&r.outcomes)
+	}
+	if r.Stats {
+		return r.stats(r.logs)
+	}
+	return nil
+}

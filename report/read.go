@@ -1,0 +1,178 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
+)
+
+// progressBytes is how much log is read between calls of Options.Progress.
+const progressBytes = 1 << 20
+
+// A reader is the stretch of an input that a pass reads.
+type reader struct {
+	*logmgr.Inspector
+	log  *history
+	span rba.Range
+	at   rba.RBA // as last told to Progress
+}
+
+// open finds where to start in each input.
+func (r *pass) open(ctx context.Context, inputs []Input) error {
+	byID := map[string]*history{}
+	for _, input := range inputs {
+		m := input.Log.Map()
+		in := &reader{Inspector: input.Log, log: byID[m.ID], span: rba.Range{Start: max(m.Oldest, r.RBAStart), End: m.Bounds.End}}
+		if in.log == nil {
+			in.log = newHistory(r.Format)
+			in.log.name, byID[m.ID], r.logs = input.Name, in.log, append(r.logs, in.log)
+		}
+		if err := r.narrow(ctx, in); err != nil {
+			return err
+		}
+		if m.State != detached {
+			in.log.nameResources(m.Resources)
+		} else if in.log.storeRM < 0 {
+			in.log.nameResources(findResources(ctx, in.Inspector, in.span.Start))
+		}
+		if len(r.PageSets) > 0 && in.span.Start > m.Oldest {
+			in.readDefinitions(ctx)
+		}
+		in.at, r.readers = in.span.Start, append(r.readers, in)
+	}
+	for _, log := range r.logs {
+		if len(r.logs) == 1 {
+			log.name = ""
+		} else {
+			log.label = string(r.appendName(nil, "log")) + r.Format.quote(log.name)
+		}
+	}
+	return nil
+}
+
+// narrow passes over what cannot be selected, without reading it.
+func (r *pass) narrow(ctx context.Context, in *reader) error {
+	if r.RBAEnd != 0 {
+		in.span.End = min(in.span.End, r.RBAEnd)
+	}
+	if len(r.URIDs) > 0 && r.Summary == SummaryNo { // a summary needs the definitions before the unit
+		in.span.Start = max(in.span.Start, min(slices.Min(r.URIDs), in.span.End))
+	}
+	if r.LRSNStart == 0 {
+		return nil
+	}
+	at, err := in.FindLRSN(ctx, r.LRSNStart)
+	if damage, ok := errors.AsType[*logmgr.DamageError](err); ok {
+		at, err = damage.Range.Start, nil
+	} else if errors.Is(err, logmgr.ErrNoRecord) {
+		at, err = in.span.End, nil
+	}
+	in.span.Start = max(in.span.Start, at)
+	return err
+}
+
+// readDefinitions learns the page sets of the objects defined before the span. Damage there only leaves some unknown.
+func (in *reader) readDefinitions(ctx context.Context) {
+	e := entry{log: in.log}
+	for rec, err := range in.Select(ctx, logmgr.Selection{To: in.span.Start}) {
+		if e.Record = rec; err == nil {
+			e.decode()
+		}
+	}
+}
+
+func (r *pass) records(ctx context.Context, in *reader, idle func()) iter.Seq2[logmgr.Record, error] {
+	sel := logmgr.Selection{From: in.span.Start, Stored: r.Stored, Headers: r.headersOnly, Follow: r.Follow, Idle: idle}
+	if r.RBAEnd != 0 {
+		sel.To = r.RBAEnd + 1
+	}
+	return in.Select(ctx, sel)
+}
+
+func (r *pass) read(ctx context.Context) error {
+	if len(r.readers) != 1 {
+		return r.merge(ctx)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var unwritten error
+	in, idle := r.readers[0], func() {
+		if unwritten = r.flush(); unwritten != nil {
+			stop()
+		}
+	}
+	for rec, err := range r.records(ctx, in, idle) {
+		r.entry.Record = rec
+		if more, err := r.take(in, err); !more {
+			return cmp.Or(unwritten, err)
+		}
+	}
+	return nil
+}
+
+// merge takes the record with the lowest LRSN each time. Damage has none, and so is reported as soon as it is met.
+func (r *pass) merge(ctx context.Context) error {
+	type head struct {
+		in   *reader
+		next func() (logmgr.Record, error, bool)
+		rec  logmgr.Record
+		err  error
+		ok   bool
+	}
+	var heads []*head
+	for _, in := range r.readers {
+		next, stop := iter.Pull2(r.records(ctx, in, nil))
+		defer stop()
+		h := &head{in: in, next: next}
+		h.rec, h.err, h.ok = next()
+		heads = append(heads, h)
+	}
+	for {
+		if heads = slices.DeleteFunc(heads, func(h *head) bool { return !h.ok }); len(heads) == 0 {
+			return nil
+		}
+		h := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.rec.LRSN, b.rec.LRSN) })
+		r.entry.Record = h.rec
+		if more, err := r.take(h.in, h.err); !more {
+			return err
+		}
+		h.rec, h.err, h.ok = h.next()
+	}
+}
+
+// take deals with what a reader has yielded: an error, or else the record in r.entry. It says whether to go on.
+func (r *pass) take(in *reader, err error) (more bool, _ error) {
+	e, log := &r.entry, in.log
+	switch {
+	case err != nil:
+		if damage, ok := errors.AsType[*logmgr.DamageError](err); ok {
+			log.units.markPartial()
+			err = r.damage(damage)
+		}
+		return err == nil, err
+	case r.LRSNEnd != 0 && e.LRSN > r.LRSNEnd:
+		return false, nil
+	case e.LRSN < r.LRSNStart, e.RBA == log.last && e.LRSN == log.lastLRSN: // two inputs may overlap
+		return true, nil
+	}
+	e.log, log.first, log.last, log.lastLRSN = log, cmp.Or(log.first, e.RBA), e.RBA, e.LRSN
+	if e.RBA-in.at >= progressBytes && r.Progress != nil {
+		in.at = e.RBA
+		r.progress()
+	}
+	err = r.visit()
+	return err == nil, err
+}
+
+func (r *pass) progress() {
+	var done, total int64
+	for _, in := range r.readers {
+		done, total = done+int64(in.at-in.span.Start), total+in.span.Bytes()
+	}
+	r.Progress(min(done, total), total)
+}
