@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 
 	"example.com/reclog/internal/mqsc"
 	"example.com/reclog/logmgr"
@@ -36,9 +35,7 @@ type Admin struct {
 	store    *store.Store // nil for a plain log
 	initial  logmgr.Map
 	commands []Command
-
-	suspended atomic.Bool
-	defining  chan struct{} // held from looking at a definition until it is changed
+	defining chan struct{} // held from looking at a definition until it is changed
 }
 
 var errNoStore = errors.New("this log has no store, and so no queues, page sets or buffer pools")
@@ -88,7 +85,7 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	case c.needsStore && a.store == nil:
 		reply.WantsStore = c.Verb == "DEFINE" || c.Verb == "ALTER"
 		return reply.fail(errNoStore)
-	case a.suspended.Load() && !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb):
+	case !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb) && a.log.Health().Suspended:
 		// It would wait, and a script would never reach its RESUME.
 		return reply.fail(errors.New("the log is suspended; first run RESUME QMGR LOG"))
 	}

@@ -51,7 +51,7 @@ func (a *Admin) logCommands() []Command {
 }
 
 func (a *Admin) listLog(*Request) []Object {
-	m := a.log.Map()
+	m, h := a.log.Map(), a.log.Health()
 	settings := func(which string, m logmgr.Map) Object {
 		return Object{
 			{"TYPE", which}, {"COMPLOG", m.Compression.String()}, number("MAXARCH", m.MaxArchives), yesNo("OFFLOAD", m.Archiving),
@@ -81,14 +81,17 @@ func (a *Admin) listLog(*Request) []Object {
 		})
 	}
 	offload := "AVAILABLE"
-	if !m.Archiving {
+	switch {
+	case !h.Archiving:
 		offload = "OFF"
-	} else if a.log.Stats().OffloadBacklog > 0 {
+	case h.OffloadFailure != "":
+		offload = "FAILING"
+	case h.Backlog > 0:
 		offload = "BUSY"
 	}
 	return append(objects, Object{
 		{"TYPE", "STATUS"}, {"LOGRBA", m.Bounds.End.String()}, {"OFFLSTAT", offload}, {"OFFLRBA", m.Archived.String()},
-		number("FULLLOGS", full), yesNo("LOGSUSP", a.suspended.Load()),
+		number("FULLLOGS", full), yesNo("LOGSUSP", h.Suspended), {"OFFLERR", h.OffloadFailure},
 	})
 }
 
@@ -142,18 +145,13 @@ func (a *Admin) setSystem(ctx context.Context, r *Request) error {
 }
 
 func (a *Admin) suspend(ctx context.Context, _ *Request) error {
-	if a.suspended.Load() {
+	if a.log.Health().Suspended {
 		return nil
 	}
-	err := a.log.Suspend(ctx)
-	if err == nil {
-		a.suspended.Store(true)
-	}
-	return err
+	return a.log.Suspend(ctx)
 }
 
 func (a *Admin) resume(context.Context, *Request) error {
-	a.suspended.Store(false)
 	a.log.Resume()
 	return nil
 }

@@ -22,11 +22,11 @@ const (
 
 // A Reply is the answer to one command.
 type Reply struct {
-	Command  string    `json:"command,omitempty"` // its verb and object, spelt out
-	Outcome  Outcome   `json:"outcome"`
-	Errors   []Fault `json:"errors,omitempty"`
-	Warnings []string  `json:"warnings,omitempty"`
-	Objects  []Object  `json:"objects,omitempty"`
+	Command  string   `json:"command,omitempty"` // its verb and object, spelt out
+	Outcome  Outcome  `json:"outcome"`
+	Errors   []Fault  `json:"errors,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	Objects  []Object `json:"objects,omitempty"`
 	// WantsStore means that the command would set up part of a store, and that the log has none.
 	WantsStore bool `json:"-"`
 }

@@ -35,9 +35,6 @@ func Keyword(text string) string {
 	return text
 }
 
-// Quote returns the value as it must be written to be taken exactly.
-func Quote(value string) string { return "'" + strings.ReplaceAll(value, "'", "''") + "'" }
-
 const separators = blanks + ","
 
 // Parse splits one command into its words.
