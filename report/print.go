@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
@@ -44,6 +45,24 @@ type Options struct {
 type Input struct {
 	Name string
 	Log  *logmgr.Inspector
+}
+
+// Fragmented reports whether several inputs are loose parts of one log. Each is read alone, so a record that spans two
+// is in neither.
+func Fragmented(inputs []Input) bool {
+	if len(inputs) < 2 {
+		return false
+	}
+	seen := map[string]bool{}
+	return slices.ContainsFunc(inputs, func(in Input) bool {
+		m := in.Log.Map()
+		if m.State != detached {
+			return false
+		}
+		again := seen[m.ID]
+		seen[m.ID] = true
+		return again
+	})
 }
 
 // Records is [Print] for the records of one log from an RBA on; 0 is the oldest.

@@ -165,10 +165,10 @@ func (p *printer) unit(log *history, u *unit) error {
 	if u.partial {
 		b = append(p.appendName(b, "partial"), "true"...)
 	}
-	if p.format == JSON {
-		b = append(b, "}}"...)
+	if p.buf = b; p.format == JSON {
+		p.buf = append(p.buf, "}}"...)
 	}
-	p.buf = append(b, '\n')
+	p.buf = append(p.buf, '\n')
 	return p.flushIfFull()
 }
 

@@ -63,6 +63,9 @@ For shell completion, see "logprint completion --help".`,
 				defer log.Close()
 				inputs = append(inputs, report.Input{Name: path, Log: log})
 			}
+			if report.Fragmented(inputs) && !r.showMap && !r.verify {
+				cli.Logger(cmd).Warn("a record that runs from one of these files into the next will be missed; name their folder instead")
+			}
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			if r.Follow || r.Extract { // these have something to finish
 				var stop context.CancelFunc
