@@ -144,7 +144,7 @@ func (r *rig) tear(missingBlock int, batch ...[]byte) []rba.RBA {
 func TestAnUnfinishedRecordOrBatchStaysVoid(t *testing.T) {
 	for _, batch := range [][][]byte{{noise(1, 4*block)}, {noise(1, 10), noise(2, block), noise(3, 10), noise(4, 3*block)}} {
 		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t)
+			r := newRig(t, func(o *logmgr.Options) { o.DataSetSize = 1 << 20 }) // so that a batch is one write
 			var void []rba.RBA
 			for range 4 {
 				r.write(1, 10)

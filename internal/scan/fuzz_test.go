@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
@@ -92,7 +93,9 @@ func readAll(t *testing.T, c *scan.Cursor, least rba.RBA, read func() ([]byte, e
 		if err != nil {
 			return err
 		}
-		require.Len(t, data, c.Length)
+		if c.Codec == compress.Raw { // Length is as stored
+			require.Len(t, data, c.Length)
+		}
 		least = c.RBA + 1
 	}
 }
