@@ -270,7 +270,7 @@ func (m *Manager) Checkpoint(ctx context.Context, cause checkpoint.Cause) error 
 // Abandon stops the manager, and leaves the log as a crash would.
 func (m *Manager) Abandon() { m.checkpoints.Stop() }
 
-// Close, once the writer is closing, rolls back every unit that is not prepared, and takes a checkpoint. What would
+// Close rolls back every unit that is not prepared, once the writer is closing, and takes a checkpoint. What would
 // have to wait for room in the log is left to restart.
 func (m *Manager) Close() error {
 	m.checkpoints.Stop()
