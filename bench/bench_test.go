@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,7 +21,8 @@ func execute(ctx context.Context, args ...string) (string, error) {
 	var out bytes.Buffer
 	cmd := newCommand(mib)
 	cmd.SetOut(&out)
-	cmd.SetArgs(append([]string{"--out=", "--rounds=1", "--time=2ms"}, args...))
+	cmd.SetErr(&out)
+	cmd.SetArgs(append([]string{"--out=", "--rounds=1", "--time=2ms", "--pg-bin="}, args...))
 	err := cmd.ExecuteContext(ctx)
 	return out.String(), err
 }
@@ -41,6 +43,7 @@ func TestEverySuiteRunsAndCleansUp(t *testing.T) {
 	text, err := execute(t.Context(), dir, "--out", out, "--cpuprofile", out+".prof")
 	require.NoError(t, err)
 	assert.Contains(t, text, "geometric mean of 10 cells")
+	assert.Contains(t, text, "skipping pg_waldump")
 	assertEmpty(t, dir)
 	assert.FileExists(t, out+".prof")
 
@@ -53,7 +56,7 @@ func TestEverySuiteRunsAndCleansUp(t *testing.T) {
 		assert.Equal(t, suites[i].judge != nil || suites[i].examine != nil, len(s.Verdicts) > 0, s.Name)
 		require.Len(t, s.Cells, len(suites[i].cells))
 		for _, c := range s.Cells {
-			assert.Len(t, c.Entries, len(suites[i].field(c.cell)))
+			assert.Len(t, c.Entries, len(slices.DeleteFunc(suites[i].field(c.cell), func(k contender) bool { return k.name == waldumpName })))
 			for _, e := range c.Entries {
 				assert.Positive(t, e.Median.Rate, "%s %s %s", s.Name, c, e.Name)
 				assert.LessOrEqual(t, e.Median.P50, e.Median.P99)
@@ -89,6 +92,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		"name one directory":          {},
 		"a directory that exists":     {filepath.Join(dir, "missing")},
 		"--rounds is 0":               {dir, "--rounds=0"},
+		"--print-gib is 0":            {dir, "--print-gib=0"},
+		"folder of PostgreSQL's":      {dir, "--pg-bin", dir},
 		"--time is 0s":                {dir, "--time=0"},
 		`--suites has "comit"`:        {dir, "--suites=comit"},
 		`--contenders has "rocks"`:    {dir, "--contenders=rocks"},

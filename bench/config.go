@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,11 +12,11 @@ import (
 
 // A config is what the user asked for.
 type config struct {
-	dir, out, cpuProfile      string
-	rounds                    int
-	turn                      time.Duration
-	suites, cells, contenders []string
-	dataSetBytes              int
+	dir, out, cpuProfile, pgBin string
+	rounds, printGiB            int
+	turn                        time.Duration
+	suites, cells, contenders   []string
+	dataSetBytes                int
 }
 
 // check finds mistakes before minutes are spent on measuring.
@@ -25,6 +26,12 @@ func (c config) check() error {
 	}
 	if c.turn < time.Millisecond {
 		return fmt.Errorf("--time is %v: want 1ms or more", c.turn)
+	}
+	if c.printGiB < 1 || c.printGiB > printGiBMax {
+		return fmt.Errorf("--print-gib is %d: want 1 to %d", c.printGiB, printGiBMax)
+	}
+	if _, err := exec.LookPath(filepath.Join(c.pgBin, waldumpName)); c.pgBin != "" && err != nil {
+		return fmt.Errorf("%w: give --pg-bin the folder of PostgreSQL's programs", err)
 	}
 	for _, dir := range []string{c.dir, filepath.Dir(c.out), filepath.Dir(c.cpuProfile)} {
 		if info, err := os.Stat(dir); err != nil {
@@ -98,6 +105,17 @@ func (c config) plan() ([]suite, error) {
 		return nil, fmt.Errorf("the chosen suites have none of the contenders %s: change --contenders or --suites", strings.Join(c.contenders, ", "))
 	}
 	return plan, nil
+}
+
+// dropWaldump takes pg_waldump out of a plan, and reports whether it was there.
+func dropWaldump(plan []suite) (dropped bool) {
+	for i, s := range plan {
+		plan[i].contenders = slices.DeleteFunc(s.contenders, func(k contender) bool { return k.name == waldumpName })
+		if dropped = dropped || len(plan[i].contenders) < len(s.contenders); len(plan[i].contenders) == 0 {
+			plan[i].cells = nil
+		}
+	}
+	return dropped
 }
 
 func chosen(names []string, name string) bool { return len(names) == 0 || slices.Contains(names, name) }

@@ -22,6 +22,7 @@ var suites = []suite{
 	unitSuite, redoSuite, oldUnitSuite, checkpointSuite, hugeUnitSuite,
 	storeSetSuite, storeQueueSuite, storeJobSuite, storeReadSuite, storeScanSuite, storeRestartSuite,
 	storeLargeSuite, storeDeepSuite, storeHugeSuite,
+	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
 }
 
 func main() {
@@ -70,6 +71,8 @@ func newCommand(dataSetBytes int) *cobra.Command {
 	flags.StringSliceVar(&cfg.contenders, "contenders", nil, "any of "+strings.Join(contenderNames(), ", ")+" (default: all)")
 	flags.StringVar(&cfg.out, "out", "results", "write `PREFIX`.json and PREFIX.svg; empty for neither")
 	flags.StringVar(&cfg.cpuProfile, "cpuprofile", "", "write a CPU profile to `FILE`, its samples tagged by contender")
+	flags.IntVar(&cfg.printGiB, "print-gib", 1, "size of print-select's log in GiB, and print-summary's units in millions; the targets are for 10")
+	flags.StringVar(&cfg.pgBin, "pg-bin", findPostgres(), "`DIR` of initdb, postgres and pg_waldump; empty to run without them")
 	return cmd
 }
 

@@ -38,6 +38,9 @@ func run(ctx context.Context, cfg config, stdout, stderr io.Writer) (err error) 
 	if err != nil {
 		return err
 	}
+	if cfg.pgBin == "" && dropWaldump(plan) {
+		fmt.Fprintln(stderr, "bench: skipping pg_waldump and the targets against it: install PostgreSQL, or name its programs' folder with --pg-bin")
+	}
 	root, err := os.MkdirTemp(cfg.dir, "reclog-bench-")
 	if err != nil {
 		return fmt.Errorf("%w: name a directory that you may write to", err)
