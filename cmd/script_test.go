@@ -32,7 +32,9 @@ func TestScripts(t *testing.T) {
 			serveS3(env)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"flip": flip, "exits": exits, "units": units, "shop": shop},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"flip": flip, "exits": exits, "units": units, "shop": shop, "running": running,
+		},
 	})
 }
 

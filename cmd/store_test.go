@@ -2,9 +2,11 @@ package cmd_test
 
 import (
 	"context"
+	"errors"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"example.com/reclog/admin"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 )
@@ -31,4 +33,13 @@ func shop(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(tx.Delete(stock, []byte("pears")))
 	ts.Check(tx.Prepare("order-1"))
 	ts.Check(s.Close())
+}
+
+// running DIR keeps a store open, with its socket, until the script ends.
+func running(ts *testscript.TestScript, _ bool, args []string) {
+	s, err := store.Open(ts.MkAbs(args[0]), store.Options{})
+	ts.Check(err)
+	socket, err := admin.New(s).Listen()
+	ts.Check(err)
+	ts.Defer(func() { ts.Check(errors.Join(socket.Close(), s.Close())) })
 }
