@@ -147,7 +147,6 @@ func TestOnlyPurgeAndClearDiscardMessages(t *testing.T) {
 	expect(t, a, admin.Failed, "DELETE QLOCAL(Q)")
 	_, err := q.Take(t.Context())
 	require.NoError(t, err)
-	expect(t, a, admin.Failed, "DELETE QLOCAL(Q)")
 	require.NoError(t, q.Confirm())
 
 	queueOf(t, a, "Q", "two")

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"example.com/reclog/internal/mqsc"
-	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 )
 
@@ -133,14 +131,10 @@ func (a *Admin) deleteQueue(ctx context.Context, r *Request) error {
 	if err != nil {
 		return err
 	}
-	if !r.Has("PURGE") {
-		// The depth leaves out messages that an open unit has taken, and may yet put back.
-		busy := slices.ContainsFunc(a.log.Units(), func(u logmgr.UnitStatus) bool { return u.XID == "" })
-		if depth := q.Depth(); depth > 0 {
-			return fmt.Errorf("QLOCAL(%s) has CURDEPTH(%d); add PURGE to delete its messages too", r.Name, depth)
-		} else if busy {
-			return errors.New("a transaction is open, and may have messages to put back; try again, or add PURGE")
-		}
+	if depth := q.Depth(); depth > 0 && !r.Has("PURGE") {
+		return fmt.Errorf("QLOCAL(%s) has CURDEPTH(%d); add PURGE to delete its messages too", r.Name, depth)
+	} else if !r.Has("PURGE") {
+		return a.store.DeleteEmptyQueue(ctx, q)
 	}
 	return a.store.DeleteQueue(ctx, q)
 }

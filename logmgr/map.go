@@ -67,8 +67,9 @@ type DataSetStatus struct {
 	Range     rba.Range `json:"range"` // what it holds of the log
 	FirstTime time.Time `json:"first_time,omitzero"`
 	LastTime  time.Time `json:"last_time,omitzero"`
-	Status    string    `json:"status"`  // NEW, REUSABLE, NOT REUSABLE, or TRUNCATED: ended early, and not reusable
-	Current   bool      `json:"current"` // the log ends in it
+	Status    string    `json:"status"`               // NEW, REUSABLE, NOT REUSABLE, or TRUNCATED: ended early, and not reusable
+	Current   bool      `json:"current"`              // the log ends in it
+	StoppedIn string    `json:"stopped_in,omitempty"` // the directory whose copy of it is STOPPED, after a failure there
 }
 
 // Map describes the log as it is now. It reads two blocks of each data set, for their times.
@@ -103,6 +104,11 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 		ds := DataSetStatus{Number: int(d.Number), Name: d.Name(), Status: "REUSABLE", Current: d.Range.Contains(end)}
 		if ds.Current || d.Range.Start < bounds.Durable {
 			ds.Range = d.Range.Intersect(rba.Range{End: bounds.Durable})
+		}
+		for _, c := range m.Copies {
+			if c.Retired {
+				ds.StoppedIn = c.Dir
+			}
 		}
 		switch {
 		case !s.Reusable(d) && d.Range.Bytes() < s.DataSetBytes:

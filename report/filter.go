@@ -20,7 +20,6 @@ type Filter struct {
 	Types    []logmgr.RecordType
 	Data     [][]byte // anywhere in the expanded data
 
-	// A change whose object's definition is no longer in the log passes for any page set.
 	PageSets []int
 	// Queues and Tables count as one list. A name that ends in * stands for all that start like it.
 	Queues, Tables []string
@@ -41,7 +40,7 @@ func (f *Filter) matches(e *entry) bool {
 	return anyOf(f.URIDs, func(urid rba.RBA) bool { return urid == e.URID }) &&
 		anyOf(f.Types, func(t logmgr.RecordType) bool { return t == e.Type }) &&
 		anyOf(f.Managers, func(name string) bool { return strings.EqualFold(name, e.log.managers[e.RM]) }) &&
-		anyOf(f.PageSets, func(want int) bool { set := e.pageSet(); return set == want || set == unknownPageSet }) &&
+		anyOf(f.PageSets, func(want int) bool { return want == e.pageSet() }) &&
 		anyOf(f.MessageIDs, func(id string) bool { return e.ofStore && id == string(e.change.ID) }) &&
 		(len(f.Queues)+len(f.Tables) == 0 || e.ofStore && (named(f.Queues, e.change.Queue) || named(f.Tables, e.change.Table))) &&
 		anyOf(f.Data, func(data []byte) bool { return bytes.Contains(e.Data, data) })

@@ -23,8 +23,6 @@ type history struct {
 	printed  [256]string // the same, quoted
 	storeRM  int         // -1 if the log has no store
 
-	queues, tables map[string]int // the page set of each whose definition has been read
-
 	first, last rba.RBA // of the records read
 	lastLRSN    rba.LRSN
 	units       units
@@ -32,7 +30,7 @@ type history struct {
 }
 
 func newHistory(format Format) *history {
-	h := &history{format: format, queues: map[string]int{}, tables: map[string]int{}, units: newUnits()}
+	h := &history{format: format, units: newUnits()}
 	h.nameResources(nil)
 	return h
 }
@@ -123,38 +121,20 @@ func (e *entry) decode() {
 
 func (e *entry) define() {
 	c, err := store.ParseChange(e.op)
-	if e.ofStore = err == nil; !e.ofStore {
-		return
-	}
-	if e.definition = &c; c.Queue != "" {
-		e.log.queues[c.Queue] = c.Settings.PageSet
-	} else if c.Table != "" {
-		e.log.tables[c.Table] = c.Settings.PageSet
+	if e.ofStore = err == nil; e.ofStore {
+		e.definition = &c
 	}
 }
 
-// Page sets are numbered below pageSets. Two more numbers stand for the lack of one.
+// Page sets are numbered below pageSets.
 const (
-	pageSets       = 100
-	unknownPageSet = pageSets // the object's definition has not been read
-	noPageSet      = -1
+	pageSets  = 100
+	noPageSet = -1
 )
 
 func (e *entry) pageSet() int {
-	var set int
-	var known bool
-	switch {
-	case !e.ofStore || e.change.Action == store.ActionBufferPool:
+	if !e.ofStore || e.change.Action == store.ActionBufferPool {
 		return noPageSet
-	case e.definition != nil:
-		set, known = e.definition.Settings.PageSet, true
-	case len(e.change.Queue) > 0:
-		set, known = e.log.queues[string(e.change.Queue)]
-	default:
-		set, known = e.log.tables[string(e.change.Table)]
 	}
-	if !known || set >= pageSets {
-		return unknownPageSet
-	}
-	return set
+	return e.change.PageSet
 }

@@ -114,8 +114,9 @@ func writeDataSets(w io.Writer, sets []logmgr.DataSetStatus) {
 		if !set.Range.Empty() {
 			written = set.Range.String()
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s%s\n", Printable(set.Name), written,
-			timeOrDash(set.FirstTime), timeOrDash(set.LastTime), set.Status, noteIf(set.Current, " (current)"))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s%s%s\n", Printable(set.Name), written,
+			timeOrDash(set.FirstTime), timeOrDash(set.LastTime), set.Status, noteIf(set.Current, " (current)"),
+			noteIf(set.StoppedIn != "", "; STOPPED in "+Printable(set.StoppedIn)))
 	}
 }
 

@@ -40,9 +40,6 @@ func (r *pass) open(ctx context.Context, inputs []Input) error {
 		} else if in.log.storeRM < 0 {
 			in.log.nameResources(findResources(ctx, in.Inspector, in.span.Start))
 		}
-		if len(r.PageSets) > 0 && in.span.Start > m.Oldest {
-			in.readDefinitions(ctx)
-		}
 		in.at, r.readers = in.span.Start, append(r.readers, in)
 	}
 	for _, log := range r.logs {
@@ -60,7 +57,7 @@ func (r *pass) narrow(ctx context.Context, in *reader) error {
 	if r.RBAEnd != 0 {
 		in.span.End = min(in.span.End, r.RBAEnd)
 	}
-	if len(r.URIDs) > 0 && r.Summary == SummaryNo { // a summary needs the definitions before the unit
+	if len(r.URIDs) > 0 {
 		in.span.Start = max(in.span.Start, min(slices.Min(r.URIDs), in.span.End))
 	}
 	if r.LRSNStart == 0 {
@@ -74,16 +71,6 @@ func (r *pass) narrow(ctx context.Context, in *reader) error {
 	}
 	in.span.Start = max(in.span.Start, at)
 	return err
-}
-
-// readDefinitions learns the page sets of the objects defined before the span. Damage there only leaves some unknown.
-func (in *reader) readDefinitions(ctx context.Context) {
-	e := entry{log: in.log}
-	for rec, err := range in.Select(ctx, logmgr.Selection{To: in.span.Start}) {
-		if e.Record = rec; err == nil {
-			e.decode()
-		}
-	}
 }
 
 func (r *pass) records(ctx context.Context, in *reader, idle func()) iter.Seq2[logmgr.Record, error] {

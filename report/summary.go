@@ -176,7 +176,6 @@ var pageSetNames = func() (names [2][256]string) {
 	for set := range pageSets {
 		names[Text][set], names[JSON][set] = strconv.Itoa(set), strconv.Itoa(set)
 	}
-	names[Text][unknownPageSet], names[JSON][unknownPageSet] = "?", "null"
 	return names
 }()
 

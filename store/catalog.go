@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -122,7 +123,7 @@ func (s *Store) ensure(ctx context.Context, k kind, name string, settings *Queue
 			return nil, nil
 		}
 		settings = cmp.Or(settings, new(QueueOptions))
-		return &op{code: opDefine, kind: k, name: []byte(name), value: settings.append(nil)}, s.checkSettings(k, name, settings)
+		return &op{code: opDefine, kind: k, pageSet: uint8(settings.PageSet), name: []byte(name), value: settings.append(nil)}, s.checkSettings(k, name, settings)
 	})
 	if err != nil {
 		return nil, err
@@ -167,25 +168,31 @@ func (tx *Tx) logAlone(decide func(*Tx) (*op, error)) error {
 // ClearQueue removes all of a queue's messages, durably. It waits for the transactions that are using the queue, and
 // returns [ErrInUse] if one is in doubt, or has changed it and is now waiting for a message.
 func (s *Store) ClearQueue(ctx context.Context, q *Queue) error {
-	return s.empty(ctx, (*object)(q), opClear)
+	return s.empty(ctx, (*object)(q), opClear, math.MaxInt64)
 }
 
 // DeleteQueue is [Store.ClearQueue], and then deletes the queue.
 func (s *Store) DeleteQueue(ctx context.Context, q *Queue) error {
-	return s.empty(ctx, (*object)(q), opDrop)
+	return s.empty(ctx, (*object)(q), opDrop, math.MaxInt64)
+}
+
+// DeleteEmptyQueue is [Store.DeleteQueue], but returns [ErrInUse] rather than delete a message.
+func (s *Store) DeleteEmptyQueue(ctx context.Context, q *Queue) error {
+	return s.empty(ctx, (*object)(q), opDrop, 0)
 }
 
 // ClearTable is [Store.ClearQueue] for a table.
 func (s *Store) ClearTable(ctx context.Context, t *Table) error {
-	return s.empty(ctx, (*object)(t), opClear)
+	return s.empty(ctx, (*object)(t), opClear, math.MaxInt64)
 }
 
 // DeleteTable is [Store.DeleteQueue] for a table.
 func (s *Store) DeleteTable(ctx context.Context, t *Table) error {
-	return s.empty(ctx, (*object)(t), opDrop)
+	return s.empty(ctx, (*object)(t), opDrop, math.MaxInt64)
 }
 
-func (s *Store) empty(ctx context.Context, obj *object, c code) error {
+// empty clears or drops an object once nobody uses it, if it then has at most this many entries.
+func (s *Store) empty(ctx context.Context, obj *object, c code, most int64) error {
 	return s.Update(ctx, func(tx *Tx) error {
 		return tx.logAlone(func(tx *Tx) (*op, error) {
 			if _, err := tx.enter(obj, true); err != nil {
@@ -193,13 +200,17 @@ func (s *Store) empty(ctx context.Context, obj *object, c code) error {
 			}
 			for obj.frozen = tx.h; ; {
 				i := slices.IndexFunc(s.active, func(h *holder) bool { return h != tx.h && h.using(obj) })
-				if i < 0 {
-					return &op{code: c, kind: obj.kind, name: obj.name}, nil
-				} else if s.active[i].prepared {
+				switch {
+				case i < 0 && obj.entries > most:
+					return nil, fmt.Errorf("%w: %v %q is not empty", ErrInUse, obj.kind, obj.name)
+				case i < 0:
+					return &op{code: c, kind: obj.kind, pageSet: uint8(obj.settings.PageSet), name: obj.name}, nil
+				case s.active[i].prepared:
 					return nil, fmt.Errorf("%w: a transaction in doubt has used %v %q", ErrInUse, obj.kind, obj.name)
-				} else if s.active[i].awaiting {
+				case s.active[i].awaiting:
 					return nil, fmt.Errorf("%w: a transaction that has used %v %q is waiting for a message", ErrInUse, obj.kind, obj.name)
-				} else if err := tx.wait(&s.active[i].Owner); err != nil {
+				}
+				if err := tx.wait(&s.active[i].Owner); err != nil {
 					return nil, err
 				}
 			}

@@ -47,6 +47,7 @@ type Change struct {
 type Outline struct {
 	Action       Action
 	Queue, Table []byte
+	PageSet      int    // that it changes, unless it is to a buffer pool
 	Key          []byte // in a table
 	ID           []byte // of a message that is enqueued or dequeued
 	Data         []byte // a value, or a message's body
@@ -67,7 +68,7 @@ func (l *Outline) parse(o *op, b []byte) error {
 	if err := o.parse(b); err != nil {
 		return err
 	}
-	*l = Outline{Action: actions[o.code][o.kind]}
+	*l = Outline{Action: actions[o.code][o.kind], PageSet: int(o.pageSet)}
 	if o.code >= opPool {
 		return malformedIf(len(o.key) != 1)
 	} else if o.kind == tableKind {

@@ -379,3 +379,28 @@ func TestTheFeedAndTheCatalogueAgreeWhenACloseInterruptsDefinitions(t *testing.T
 		require.Len(t, r.feed(0), len(r.Queues()))
 	}
 }
+
+func TestDeleteEmptyQueueSparesAMessageThatComesBackOrArrivesMeanwhile(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		q := r.q()
+		remove := func() error { return r.DeleteEmptyQueue(t.Context(), q) }
+		producer := r.begin()
+		_, err := producer.Dequeue(q)
+		require.ErrorIs(t, err, store.ErrEmpty)
+		deleting := start(remove)
+		require.NoError(t, errors.Join(producer.Enqueue(q, store.Message{}), producer.Commit()))
+		require.ErrorIs(t, deleting.outcome(), store.ErrInUse)
+
+		consumer := r.begin()
+		must(consumer.Dequeue(q))
+		deleting = start(remove)
+		require.NoError(t, consumer.Rollback())
+		require.ErrorIs(t, deleting.outcome(), store.ErrInUse)
+
+		consumer = r.begin()
+		must(consumer.Dequeue(q))
+		deleting = start(remove)
+		require.NoError(t, consumer.Commit())
+		require.NoError(t, deleting.outcome())
+	})
+}

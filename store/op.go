@@ -3,13 +3,16 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+
+	"example.com/reclog/store/internal/pager"
 )
 
 // An op is one change to the store, as the log carries it. It names its object, so that it can be read alone.
 type op struct {
-	code  code
-	kind  kind
-	stamp uint64
+	code    code
+	kind    kind
+	pageSet uint8 // of its object, for those who read the log
+	stamp   uint64
 	// ended lists, as varints, transactions that had marked entries and have ended, durably. It lets redo remove
 	// their garbage when the store did, and so need no more room.
 	ended []byte
@@ -49,7 +52,7 @@ func (k kind) String() string { return [...]string{"table", "queue"}[k] }
 
 // appendHead appends all but the value, which follows.
 func (o *op) appendHead(b []byte) []byte {
-	b = binary.AppendUvarint(append(b, byte(o.code)<<1|byte(o.kind)), o.stamp)
+	b = binary.AppendUvarint(append(b, byte(o.code)<<1|byte(o.kind), o.pageSet), o.stamp)
 	b = appendField(appendField(appendField(b, o.ended), o.name), o.key)
 	return binary.AppendUvarint(b, uint64(o.tag))
 }
@@ -62,11 +65,11 @@ var errMalformed = errors.New("store: a record is malformed")
 
 // parse decodes an op, which refers to b.
 func (o *op) parse(b []byte) error {
-	if len(b) == 0 {
+	if len(b) < 2 || b[1] >= pager.SetsMax {
 		return errMalformed
 	}
-	f := fields{rest: b[1:]}
-	*o = op{code(b[0] >> 1), kind(b[0] & 1), f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil}
+	f := fields{rest: b[2:]}
+	*o = op{code(b[0] >> 1), kind(b[0] & 1), b[1], f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil}
 	if o.value = f.rest; f.bad || o.code < opPut || o.code > opPageSet {
 		return errMalformed
 	}

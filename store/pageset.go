@@ -45,7 +45,7 @@ func (s *Store) DefinePageSet(ctx context.Context, id, pool int) error {
 		if s.pages.Pools[pool] == nil {
 			return nil, fmt.Errorf("store: buffer pool %d has not been defined", pool)
 		}
-		return &op{code: opPageSet, key: []byte{byte(id)}, tag: tag(pool)}, nil
+		return &op{code: opPageSet, pageSet: uint8(id), key: []byte{byte(id)}, tag: tag(pool)}, nil
 	})
 }
 

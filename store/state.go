@@ -63,8 +63,7 @@ func (o *QueueOptions) append(b []byte) []byte {
 }
 
 func (s *Store) parseSettings(f *fields) QueueOptions {
-	o := QueueOptions{PageSet: int(f.number() % pager.SetsMax), MaxDepth: int64(f.number()), MaxAttempts: int(f.number())}
-	o.DeadLetter, o.Notes = string(f.bytes()), string(f.bytes())
+	o := parseOptions(f)
 	f.bad = f.bad || s.pages.Sets[o.PageSet] == nil
 	return o
 }

@@ -152,7 +152,7 @@ func (tx *Tx) newOp(c code, u *use, key []byte) op {
 	if c != opMove {
 		u.write()
 	}
-	return op{code: c, kind: u.kind, stamp: h.stamp, name: u.name, key: key}
+	return op{code: c, kind: u.kind, pageSet: uint8(u.settings.PageSet), stamp: h.stamp, name: u.name, key: key}
 }
 
 // encode puts the head of an op, and of the one that undoes it, in the holder's scratch space. Values are then
