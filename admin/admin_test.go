@@ -216,3 +216,11 @@ func TestAFullLogIsExplainedAndGrownWhileAWriterWaits(t *testing.T) {
 	}
 	assert.Eventually(t, done.Load, 5*time.Second, time.Millisecond)
 }
+
+func TestQueueCommandsSpeakMQSC(t *testing.T) {
+	_, a := operated(t)
+	expect(t, a, admin.OK, "DEF QL(A)")
+	assert.Len(t, expect(t, a, admin.OK, "DIS Q(*)").Objects, 1)
+	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(B) PSID(7)").Errors[0].Reason, "DEFINE PSID(7)")
+	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(B) BOTHRESH(1) BOQNAME(B)").Errors[0].Reason, "BOQNAME")
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"example.com/reclog/internal/mqsc"
@@ -48,7 +49,9 @@ func (a *Admin) queueCommands() []Command {
 	for i := range commands {
 		commands[i].Object, commands[i].needsStore = "QLOCAL", true
 	}
-	return commands
+	everyQueue := commands[len(commands)-1]
+	everyQueue.Object = "QUEUE"
+	return append(commands, everyQueue)
 }
 
 func oneName(name string) (string, error) {
@@ -113,6 +116,11 @@ func (a *Admin) setQueue(ctx context.Context, r *Request, opts store.QueueOption
 	}
 	if r.Has("DESCR") {
 		opts.Notes = strings.TrimRight(r.Params["DESCR"], " ")
+	}
+	if !slices.ContainsFunc(a.store.Usage().PageSets, func(p store.PageSetUsage) bool { return p.ID == opts.PageSet }) {
+		return fmt.Errorf("PSID(%d) is not defined; run DEFINE PSID(%[1]d) BUFFPOOL(0) first", opts.PageSet)
+	} else if opts.MaxAttempts > 0 && opts.DeadLetter == r.Name {
+		return errors.New("BOQNAME must be another queue")
 	}
 	_, err := a.store.DefineQueue(ctx, r.Name, opts)
 	return err

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
@@ -39,6 +41,8 @@ type Options struct {
 	Follow bool
 	// Progress, if not nil, is called now and then with the bytes of log read and to be read in all.
 	Progress func(done, total int64)
+	// NoMatch, if set, is called at the end if the filter passed no record.
+	NoMatch func()
 }
 
 // An Input is a log, or part of one. Its name is printed if the report covers several logs.
@@ -83,6 +87,11 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 	if err := r.open(ctx, inputs); err != nil {
 		return err
 	}
+	if len(opts.Managers) > 0 {
+		if err := r.checkManagers(); err != nil {
+			return err
+		}
+	}
 	if opts.Extract {
 		if r.extract, err = newExtract(cmp.Or(opts.ExtractDir, ".")); err != nil {
 			return err
@@ -106,6 +115,7 @@ type pass struct {
 	printer
 	details, tracksUnits, headersOnly, narrowed bool
 
+	matched  bool
 	readers  []*reader
 	logs     []*history
 	entry    entry
@@ -123,7 +133,7 @@ func (r *pass) visit() error {
 		e.decode()
 	}
 	selected := !r.narrowed || r.matches(e)
-	if selected && r.Stats {
+	if r.matched = r.matched || selected; selected && r.Stats {
 		e.log.tallies.add(e)
 	} else if selected && r.details {
 		if err := r.record(e); err != nil {
@@ -164,8 +174,29 @@ func (r *pass) settle(log *history, u *unit) error {
 	return r.unit(log, u)
 }
 
+// checkManagers refuses a name that no log has, lest a slip read as proof that nothing was logged.
+func (r *pass) checkManagers() error {
+	known := []string{logmgr.RMRecovery.String(), logmgr.RMApplication.String()}
+	for _, in := range r.readers {
+		m := in.Map()
+		if m.State == detached || r.Follow { // there may be more
+			return nil
+		}
+		known = append(known, m.Resources...)
+	}
+	for _, name := range r.Managers {
+		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+			return fmt.Errorf("no resource manager %q; want one of %q", name, known)
+		}
+	}
+	return nil
+}
+
 // conclude prints what is known only at the end.
 func (r *pass) conclude() error {
+	if r.narrowed && !r.matched && r.NoMatch != nil {
+		r.NoMatch()
+	}
 	for _, log := range r.logs {
 		for _, u := range log.units.remaining() {
 			// One known only from a checkpoint has no record to be selected by.

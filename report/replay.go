@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func NewReplay(file io.ReadSeeker, skipDequeued bool) (*Replay, error) {
 
 func (r *Replay) read(visit func(line int, m *message) error) error {
 	if _, err := r.file.Seek(0, io.SeekStart); err != nil {
-		return err
+		return fmt.Errorf("it is read twice, so save it to a file first: %w", err)
 	}
 	return readMessages(r.file, visit)
 }

@@ -4,9 +4,11 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -57,7 +59,9 @@ For shell completion, see "logprint completion --help".`,
 			var inputs []report.Input
 			for _, path := range paths {
 				log, err := logmgr.Inspect(path, logmgr.InspectOptions{Logger: cli.Logger(cmd), OpenArchive: s3.Open, LogID: r.logID})
-				if err != nil {
+				if err != nil && cmd.Flags().Changed("summary") && slices.Contains([]string{"yes", "no", "only"}, strings.ToLower(path)) {
+					return fmt.Errorf("write --summary=%s, with the equals sign", path)
+				} else if err != nil {
 					return err
 				}
 				defer log.Close()
@@ -66,6 +70,7 @@ For shell completion, see "logprint completion --help".`,
 			if report.Fragmented(inputs) && !r.showMap && !r.verify {
 				cli.Logger(cmd).Warn("a record that runs from one of these files into the next will be missed; name their folder instead")
 			}
+			r.NoMatch = func() { cli.Logger(cmd).Warn("no record matches; names, ids and text must match in letter case too") }
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			if r.Follow || r.Extract { // these have something to finish
 				var stop context.CancelFunc

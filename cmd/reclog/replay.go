@@ -21,8 +21,8 @@ func replayCommand() *cobra.Command {
 		Use:   "replay DIR FILE",
 		Short: "Put messages that logprint extracted back on their queues",
 		Long: `Enqueue the messages of FILE, which "logprint --extract" wrote, in the stopped
-store in DIR. They keep their ids, headers and priorities. The store and the
-queues are created if need be.
+store in DIR. They keep their ids, headers and priorities. The queues are
+created if need be.
 
 It is one transaction: all of the messages go on, or none.`,
 		Example: `  logprint shop --queue ORDERS --since 1h --extract out
@@ -62,7 +62,7 @@ It is one transaction: all of the messages go on, or none.`,
 func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
 	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
-	return withStore(cmd, dir, logmgr.Options{FailWhenFull: true}, func(s *store.Store) error {
+	return withStore(cmd, dir, logmgr.Options{MustExist: true, FailWhenFull: true}, func(s *store.Store) error {
 		err := replay.Into(ctx, s)
 		if err != nil && !errors.Is(err, store.ErrUnknownOutcome) {
 			return fmt.Errorf("%w; nothing was replayed", cli.Cause(ctx, err))
