@@ -83,7 +83,7 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	case reply.Outcome != OK:
 		return reply
 	case c.needsStore && a.store == nil:
-		reply.WantsStore = c.Verb == "DEFINE" || c.Verb == "ALTER"
+		reply.WantsStore = c.Verb == "DEFINE" || c.Verb == "ALTER" && c.Object != "QLOCAL"
 		return reply.fail(errNoStore)
 	case !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb) && a.log.Health().Suspended:
 		// It would wait, and a script would never reach its RESUME.
@@ -94,6 +94,9 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 		reply.Objects, err = request.display(c)
 	} else {
 		err = c.Run(ctx, request)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted while waiting, perhaps for a transaction; see DISPLAY CONN(*)")
 	}
 	if err != nil {
 		return reply.fail(err)

@@ -3,6 +3,7 @@ package admin
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"mime"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"example.com/reclog/internal/mqsc"
+	"example.com/reclog/report"
 )
 
 const bodyBytesMax = 2 * mqsc.CommandBytesMax
@@ -75,12 +77,12 @@ func readCommand(body io.Reader) ([]mqsc.Word, error) {
 	in := json.NewDecoder(body)
 	in.DisallowUnknownFields()
 	if err := in.Decode(&c); err != nil {
-		return nil, err
+		return nil, fmt.Errorf(`want a JSON object such as {"command": "DISPLAY LOG"}: %w`, err)
 	}
 	if _, err := in.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("want one JSON object, and nothing after it")
 	}
-	words, wrong := mqsc.Parse(c.Command)
+	words, wrong := mqsc.Parse(strings.TrimRight(c.Command, "; \r\n"))
 	if wrong != nil {
 		return nil, wrong
 	}
@@ -104,7 +106,7 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 		return json.Unmarshal(data, (*string)(s))
 	}
 	if data[0] != '-' && (data[0] < '0' || data[0] > '9') {
-		return errors.New("a parameter must be a string or a number")
+		return errors.New("a parameter must be a string or a number; a keyword with no value, such as PURGE, goes in the command")
 	}
 	*s = scalar(data)
 	return nil
@@ -119,5 +121,6 @@ func writeJSON[T Reply | Status](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // only a client that has gone makes it fail
+	line, _ := report.AppendJSON(nil, body) // these types always encode
+	_, _ = w.Write(line)
 }

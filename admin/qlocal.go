@@ -25,7 +25,7 @@ var lacksOfQueue = lacks(map[string][]string{
 },
 	// These matter only with a feature that is refused above, or to MQ's own speed and accounts.
 	"ACCTQ", "CLWLPRTY", "CLWLRANK", "CLWLUSEQ", "DEFBIND", "DEFPRESP", "DEFREADA", "FORCE", "HARDENBO", "IMGRCOVQ", "INDXTYPE",
-	"INITQ", "MONQ", "NOHARDENBO", "NPMCLASS", "PROCESS", "QDEPTHHI", "QDEPTHLO", "QSVCINT", "RETINTVL", "STATQ", "STRMQOS",
+	"INITQ", "MONQ", "NOHARDENBO", "NPMCLASS", "OTELPCTL", "OTELTRAC", "PROCESS", "QDEPTHHI", "QDEPTHLO", "QSVCINT", "RETINTVL", "STATQ", "STRMQOS",
 	"TRIGDATA", "TRIGDPTH", "TRIGMPRI", "TRIGTYPE",
 )
 

@@ -116,7 +116,7 @@ func (x *extract) noteObject(e *entry) error {
 func (x *extract) noteMessage(m *pending, e *entry) error {
 	c, err := store.ParseChange(e.op)
 	if err == nil {
-		x.line, err = appendMarshalled(x.line[:0], newMessage(e, &c))
+		x.line, err = AppendJSON(x.line[:0], newMessage(e, &c))
 	}
 	if err != nil {
 		return err

@@ -41,7 +41,7 @@ func (f *Filter) matches(e *entry) bool {
 		anyOf(f.Types, func(t logmgr.RecordType) bool { return t == e.Type }) &&
 		anyOf(f.Managers, func(name string) bool { return strings.EqualFold(name, e.log.managers[e.RM]) }) &&
 		anyOf(f.PageSets, func(want int) bool { return want == e.pageSet() }) &&
-		anyOf(f.MessageIDs, func(id string) bool { return e.ofStore && id == string(e.change.ID) }) &&
+		anyOf(f.MessageIDs, func(id string) bool { return e.ofStore && id == string(e.change.ID) || e.pursued() }) &&
 		(len(f.Queues)+len(f.Tables) == 0 || e.ofStore && (named(f.Queues, e.change.Queue) || named(f.Tables, e.change.Table))) &&
 		anyOf(f.Data, func(data []byte) bool { return bytes.Contains(e.Data, data) })
 }

@@ -23,6 +23,9 @@ type history struct {
 	printed  [256]string // the same, quoted
 	storeRM  int         // -1 if the log has no store
 
+	undecoded int                        // records of the store
+	pursuits  map[string]map[uint64]bool // selected messages, by queue and sequence
+
 	first, last rba.RBA // of the records read
 	lastLRSN    rba.LRSN
 	units       units
@@ -30,7 +33,7 @@ type history struct {
 }
 
 func newHistory(format Format) *history {
-	h := &history{format: format, units: newUnits()}
+	h := &history{format: format, pursuits: map[string]map[uint64]bool{}, units: newUnits()}
 	h.nameResources(nil)
 	return h
 }
@@ -111,6 +114,8 @@ func (e *entry) decode() {
 		if a := e.change.Action; a == store.ActionDefine || a == store.ActionBufferPool || a == store.ActionPageSet {
 			e.define()
 		}
+	} else if e.op != nil && int(e.RM) == e.log.storeRM {
+		e.log.undecoded++
 	} else if e.Type == logmgr.TypeCheckpoint {
 		// Resources are only ever added, so an old checkpoint may know fewer than we do.
 		if k, _ := e.Checkpoint(); e.log.storeRM < 0 && slices.Contains(k.Resources, store.ResourceName) {
@@ -124,6 +129,32 @@ func (e *entry) define() {
 	if e.ofStore = err == nil; e.ofStore {
 		e.definition = &c
 	}
+}
+
+// pursue notes a selected enqueue, since what later befalls its message has no body, and mostly no id, to be
+// selected by.
+func (e *entry) pursue() {
+	switch queue := string(e.change.Queue); {
+	case !e.ofStore:
+	case e.change.Action == store.ActionEnqueue:
+		if e.log.pursuits[queue] == nil {
+			e.log.pursuits[queue] = map[uint64]bool{}
+		}
+		e.log.pursuits[queue][e.change.Sequence] = true
+	case e.empties():
+		delete(e.log.pursuits, queue)
+	}
+}
+
+func (e *entry) empties() bool {
+	return e.change.Action == store.ActionClear || e.change.Action == store.ActionDrop
+}
+
+// pursued reports whether the record acts on a message whose enqueue was selected.
+func (e *entry) pursued() bool {
+	messages := e.log.pursuits[string(e.change.Queue)]
+	return e.ofStore && e.definition == nil && messages != nil &&
+		(e.empties() || e.change.Action != store.ActionEnqueue && messages[e.change.Sequence])
 }
 
 // Page sets are numbered below pageSets.

@@ -55,7 +55,7 @@ func FuzzExtractedMessages(f *testing.F) {
 	f.Add([]byte(`{"action":"enqueue","queue":"Q","id":{"base64":"/w=="},"headers":[["k","v"]],"body":"\u001b"}` + "\r\n\n{"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		err := readMessages(bytes.NewReader(text), func(_ int, m *message) error {
-			line, err := appendMarshalled(nil, m)
+			line, err := AppendJSON(nil, m)
 			if err != nil {
 				return err
 			}

@@ -80,6 +80,9 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 	if opts.Follow && len(inputs) != 1 {
 		return errors.New("only one log can be followed at a time")
 	}
+	if opts.Follow && opts.LRSNEnd != 0 {
+		return errors.New("a log cannot be followed up to a time or an LRSN, since nothing may be written then")
+	}
 	r := &pass{Options: opts, printer: printer{w: w, format: opts.Format}, narrowed: opts.narrows()}
 	r.details = opts.Summary != SummaryOnly && !opts.Stats && !opts.Extract
 	r.tracksUnits = opts.Summary != SummaryNo || opts.Extract
@@ -106,6 +109,11 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 			err = r.extract.report(&r.printer)
 		}
 	}
+	for _, log := range r.logs {
+		if err == nil && log.undecoded > 0 && (opts.Extract || opts.needsData()) {
+			err = fmt.Errorf("%d of the store's records could not be decoded, and may be missing; use the version that wrote them", log.undecoded)
+		}
+	}
 	return r.finish(err)
 }
 
@@ -124,7 +132,7 @@ type pass struct {
 }
 
 // visit deals with the record in r.entry.
-func (r *pass) visit() error {
+func (r *pass) visit(inRange bool) error {
 	e := &r.entry
 	if !r.headersOnly {
 		if r.Stored {
@@ -132,7 +140,10 @@ func (r *pass) visit() error {
 		}
 		e.decode()
 	}
-	selected := !r.narrowed || r.matches(e)
+	selected := inRange && (!r.narrowed || r.matches(e))
+	if selected && (len(r.MessageIDs) > 0 || r.Extract && len(r.Data)+len(r.URIDs) > 0) {
+		e.pursue()
+	}
 	if r.matched = r.matched || selected; selected && r.Stats {
 		e.log.tallies.add(e)
 	} else if selected && r.details {
@@ -148,7 +159,7 @@ func (r *pass) visit() error {
 		return nil
 	}
 	if u.selected = u.selected || selected; r.Extract {
-		if err := r.extract.note(u, e, selected); err != nil {
+		if err := r.extract.note(u, e, selected || e.pursued()); err != nil {
 			return err
 		}
 	}

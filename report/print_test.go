@@ -143,7 +143,7 @@ func TestSummaryFindsAUnitInDoubtFromBeforeItsStart(t *testing.T) {
 	from := "ST(" + s.Log().Bounds().End.String() + ") "
 	require.NoError(t, enqueue(t, s, "Q", store.Message{}).Commit())
 	require.NoError(t, s.Log().Checkpoint(t.Context()))
-	assert.Regexp(t, `IN DOUBT +xid="old" .* partial=true\n`, printed(t, dir, from+"SUMMARY(ONLY)", Options{}))
+	assert.Regexp(t, `IN DOUBT +xid="old" .* records=2 `, printed(t, dir, from+"SUMMARY(ONLY)", Options{}))
 }
 
 func TestRecordsAndUnitsCostNoAllocation(t *testing.T) {

@@ -19,6 +19,7 @@ type reader struct {
 	*logmgr.Inspector
 	log  *history
 	span rba.Range
+	from rba.RBA // where reading starts: for a summary, early enough to meet every unit that is open in the span
 	at   rba.RBA // as last told to Progress
 }
 
@@ -39,6 +40,14 @@ func (r *pass) open(ctx context.Context, inputs []Input) error {
 			in.log.nameResources(m.Resources)
 		} else if in.log.storeRM < 0 {
 			in.log.nameResources(findResources(ctx, in.Inspector, in.span.Start))
+		}
+		if in.from = in.span.Start; r.Summary != SummaryNo && len(r.URIDs) == 0 {
+			in.from = m.Oldest
+			for _, k := range m.Checkpoints {
+				if k.RBA <= in.span.Start {
+					in.from = max(in.from, k.RBA)
+				}
+			}
 		}
 		in.at, r.readers = in.span.Start, append(r.readers, in)
 	}
@@ -74,7 +83,7 @@ func (r *pass) narrow(ctx context.Context, in *reader) error {
 }
 
 func (r *pass) records(ctx context.Context, in *reader, idle func()) iter.Seq2[logmgr.Record, error] {
-	sel := logmgr.Selection{From: in.span.Start, Stored: r.Stored, Headers: r.headersOnly, Follow: r.Follow, Idle: idle}
+	sel := logmgr.Selection{From: in.from, Stored: r.Stored, Headers: r.headersOnly, Follow: r.Follow, Idle: idle}
 	if r.RBAEnd != 0 {
 		sel.To = r.RBAEnd + 1
 	}
@@ -144,15 +153,15 @@ func (r *pass) take(in *reader, err error) (more bool, _ error) {
 		return err == nil, err
 	case r.LRSNEnd != 0 && e.LRSN > r.LRSNEnd:
 		return false, nil
-	case e.LRSN < r.LRSNStart, e.RBA == log.last && e.LRSN == log.lastLRSN: // two inputs may overlap
+	case e.RBA == log.last && e.LRSN == log.lastLRSN: // two inputs may overlap
 		return true, nil
 	}
 	e.log, log.first, log.last, log.lastLRSN = log, cmp.Or(log.first, e.RBA), e.RBA, e.LRSN
-	if e.RBA-in.at >= progressBytes && r.Progress != nil {
+	if e.RBA >= in.at+progressBytes && r.Progress != nil {
 		in.at = e.RBA
 		r.progress()
 	}
-	err = r.visit()
+	err = r.visit(e.RBA >= in.span.Start && e.LRSN >= r.LRSNStart)
 	return err == nil, err
 }
 

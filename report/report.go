@@ -81,14 +81,14 @@ func (p *printer) damage(d *logmgr.DamageError) error {
 // object prints {"name":value} on a line.
 func object[T any](p *printer, name string, value T) error {
 	var err error
-	if p.buf, err = appendMarshalled(p.buf, map[string]T{name: value}); err != nil {
+	if p.buf, err = AppendJSON(p.buf, map[string]T{name: value}); err != nil {
 		return err
 	}
 	return p.flush()
 }
 
-// appendMarshalled appends a line of JSON.
-func appendMarshalled[T any](b []byte, value T) ([]byte, error) {
+// AppendJSON appends a line of JSON.
+func AppendJSON[T any](b []byte, value T) ([]byte, error) {
 	text, err := json.Marshal(value)
 	if err != nil {
 		return b, err

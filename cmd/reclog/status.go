@@ -1,12 +1,11 @@
 package main
 
 import (
-	"encoding/json"
-
 	"github.com/spf13/cobra"
 
 	"example.com/reclog/admin"
 	"example.com/reclog/cmd/internal/cli"
+	"example.com/reclog/report"
 )
 
 func statusCommand() *cobra.Command {
@@ -29,7 +28,11 @@ restarts it after a crash; "logprint DIR --map" changes nothing.`,
 					return err
 				}
 				if asJSON {
-					return json.NewEncoder(cmd.OutOrStdout()).Encode(status)
+					line, err := report.AppendJSON(nil, status)
+					if err == nil {
+						_, err = cmd.OutOrStdout().Write(line)
+					}
+					return err
 				}
 				return status.WriteText(cmd.OutOrStdout())
 			})
