@@ -132,7 +132,7 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 	}
 	obj.count(tag(old), -1)
 	obj.count(o.tag, 1)
-	if obj.kind == tableKind || o.code == opMark && !obj.searched {
+	if obj.kind == tableKind || o.code == opMark && !obj.indexed {
 		return true, nil
 	}
 	it, _, err := obj.tree.Get(o.key)
@@ -197,6 +197,7 @@ func (obj *object) index(key, start []byte, add bool) (err error) {
 	}
 	entry := placeOf(key).under(correlatedKeys, hashOf(id))
 	if add {
+		obj.indexed = true
 		obj.wakeChoosy(hashOf(id))
 		_, _, err = obj.tree.Put(entry.bytes(), 0, nil)
 	} else {

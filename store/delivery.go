@@ -16,7 +16,7 @@ type delivery struct {
 	nextSeq  uint64
 	nextDue  int64 // no timed message that is free falls due before this
 	arriving int64 // enqueues that have passed the check of depth, and are yet to be applied
-	searched bool  // by correlation id, so a message that is dequeued leaves the index at once
+	indexed  bool  // it is known to have correlation ids, so a message that is dequeued leaves the index at once
 	waitingRoom
 }
 
@@ -143,7 +143,7 @@ func (h *holder) head(u *use) (key queueKey, found bool, err error) {
 // correlated returns the key of the next message with this correlation id for a transaction.
 func (h *holder) correlated(obj *object, id string) (key queueKey, found bool, err error) {
 	hash := hashOf([]byte(id))
-	obj.searched = true
+	obj.indexed = true
 	for p := (place{}); ; p.seq++ {
 		from := p.under(correlatedKeys, hash)
 		found = false

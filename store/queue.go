@@ -200,7 +200,7 @@ func (obj *object) read(it btree.Item) (Message, error) {
 func (tx *Tx) markAndUnlock(c *claim) error {
 	u := tx.h.use(c.queue)
 	tx.encodeMark(u, c.key.bytes(), c.tag)
-	if c.queue.searched {
+	if c.queue.indexed {
 		tx.s.owe(tx.h, indexEntryBytes)
 	}
 	tx.h.op = append(tx.h.op, c.ID...)
