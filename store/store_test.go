@@ -383,3 +383,18 @@ func TestWideningAndResettingTheRBAKeepAStoreWhole(t *testing.T) {
 	require.Less(t, uint64(r.Log().Bounds().End), uint64(1<<20))
 	require.Equal(t, "a=1 b=2 | m", r.contents()+" | "+r.drain())
 }
+
+func TestRedoNeedsNoRoomThatThePageSetHadNotKept(t *testing.T) {
+	r := newRig(t)
+	for round := range 8 {
+		q := r.q()
+		for n := range 60 {
+			r.update(func(tx *store.Tx) error { return tx.Enqueue(q, store.Message{Body: noise(n, 12000)}) })
+		}
+		r.Disk.PowerCut()
+		r.Disk.SetCapacity(r.Disk.Stats().BytesUsed) // something else has taken what the cut gave back
+		r.PowerCut()
+		require.EqualValues(t, 60*(round+1), r.q().Depth())
+		r.Disk.SetCapacity(1 << 40)
+	}
+}

@@ -29,7 +29,6 @@ type Pager struct {
 	id         uint64
 	generation uint32
 	directory  []Ref // the pages of the last snapshot's
-	newFiles   bool
 	scratch    Page
 	failure    error
 }

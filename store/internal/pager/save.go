@@ -38,10 +38,6 @@ func (p *Pager) Snapshot(asOf rba.LRSN, catalog []byte, mu sync.Locker) (save fu
 		for s := range p.eachSet {
 			s.flush(dirty[s], r.Generation, buf, mu)
 		}
-		if p.newFiles {
-			p.newFiles = false
-			p.unlocked(mu, func() error { return p.fs.SyncDir(p.dir) })
-		}
 		if p.unlocked(mu, func() error { return p.writeRoot(r, 0) }); p.failure == nil {
 			for s := range p.eachSet {
 				s.saved()

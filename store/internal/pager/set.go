@@ -214,7 +214,10 @@ func (s *Set) Grow(pages int) error {
 		if err != nil {
 			return err
 		}
-		s.file, s.pager.newFiles = file, true
+		s.file = file
+		if err := s.pager.fail(s.pager.fs.SyncDir(s.pager.dir)); err != nil {
+			return err
+		}
 	}
 	have := max(len(s.frames), rootPages)
 	if int64(have)+int64(pages)+growPagesMax > pagesMax {
@@ -226,8 +229,11 @@ func (s *Set) Grow(pages int) error {
 		want = have + pages
 		err = s.file.Allocate(int64(want) * PageBytes)
 	}
+	if err == nil { // redo will need the room too, and after a power cut it may not be there to take again
+		err = s.pager.fail(s.file.Sync())
+	}
 	if err == nil {
-		s.frames, s.unsynced = append(s.frames, make([]*frame, want-len(s.frames))...), true
+		s.frames = append(s.frames, make([]*frame, want-len(s.frames))...)
 		s.extend(have, want)
 	}
 	return err
