@@ -135,11 +135,7 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 	if obj.kind == tableKind || o.code == opMark && !obj.indexed {
 		return true, nil
 	}
-	it, _, err := obj.tree.Get(o.key)
-	if err != nil {
-		return true, err
-	}
-	start, err := obj.start(it)
+	start, _, err := obj.startAt(o.key)
 	if err != nil {
 		return true, err
 	}
@@ -163,15 +159,11 @@ func (obj *object) erase(key []byte, ok func(tag) bool) (erased bool, err error)
 }
 
 func (obj *object) move(from, to []byte, t tag) (found bool, _ error) {
-	it, found, err := obj.tree.Get(from)
-	if !found {
+	start, found, err := obj.startAt(from)
+	if !found || err != nil {
 		return false, err
 	}
-	start, err := obj.start(it)
-	if err == nil {
-		_, err = obj.tree.Move(from, to, uint64(t))
-	}
-	if err != nil {
+	if _, err := obj.tree.Move(from, to, uint64(t)); err != nil {
 		return false, err
 	}
 	obj.giveBack(to, t)
@@ -188,6 +180,15 @@ func (obj *object) start(it btree.Item) (_ []byte, err error) {
 	return s.start, err
 }
 
+// startAt is start for the message at a key.
+func (obj *object) startAt(key []byte) (start []byte, found bool, err error) {
+	it, found, err := obj.tree.Get(key)
+	if found {
+		start, err = obj.start(it)
+	}
+	return start, found, err
+}
+
 // index adds or removes the index entry of the message with this key and start, if it is to have one.
 func (obj *object) index(key, start []byte, add bool) (err error) {
 	f := fields{rest: start}
@@ -195,10 +196,11 @@ func (obj *object) index(key, start []byte, add bool) (err error) {
 	if len(id) == 0 || key[0] != readyKeys {
 		return nil
 	}
-	entry := placeOf(key).under(correlatedKeys, hashOf(id))
+	hash := hashOf(id)
+	entry := placeOf(key).under(correlatedKeys, hash)
 	if add {
 		obj.indexed = true
-		obj.wakeChoosy(hashOf(id))
+		obj.wakeChoosy(hash)
 		_, _, err = obj.tree.Put(entry.bytes(), 0, nil)
 	} else {
 		_, err = obj.tree.Delete(entry.bytes(), func(btree.Item) bool { return true })
