@@ -99,16 +99,17 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 	if s.Phase == bsds.Closed {
 		m.State = "closed"
 	}
+	var stoppedIn string
+	for _, c := range m.Copies {
+		if c.Retired {
+			stoppedIn = c.Dir
+		}
+	}
 	end := min(bounds.Durable, s.Assigned().End-1)
 	for _, d := range s.DataSets {
-		ds := DataSetStatus{Number: int(d.Number), Name: d.Name(), Status: "REUSABLE", Current: d.Range.Contains(end)}
+		ds := DataSetStatus{Number: int(d.Number), Name: d.Name(), Status: "REUSABLE", Current: d.Range.Contains(end), StoppedIn: stoppedIn}
 		if ds.Current || d.Range.Start < bounds.Durable {
 			ds.Range = d.Range.Intersect(rba.Range{End: bounds.Durable})
-		}
-		for _, c := range m.Copies {
-			if c.Retired {
-				ds.StoppedIn = c.Dir
-			}
 		}
 		switch {
 		case !s.Reusable(d) && d.Range.Bytes() < s.DataSetBytes:

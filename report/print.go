@@ -90,10 +90,8 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 	if err := r.open(ctx, inputs); err != nil {
 		return err
 	}
-	if len(opts.Managers) > 0 {
-		if err := r.checkManagers(); err != nil {
-			return err
-		}
+	if err := r.checkManagers(); err != nil {
+		return err
 	}
 	if opts.Extract {
 		if r.extract, err = newExtract(cmp.Or(opts.ExtractDir, ".")); err != nil {
@@ -189,11 +187,10 @@ func (r *pass) settle(log *history, u *unit) error {
 func (r *pass) checkManagers() error {
 	known := []string{logmgr.RMRecovery.String(), logmgr.RMApplication.String()}
 	for _, in := range r.readers {
-		m := in.Map()
-		if m.State == detached || r.Follow { // there may be more
+		if in.about.State == detached || r.Follow { // there may be more
 			return nil
 		}
-		known = append(known, m.Resources...)
+		known = append(known, in.about.Resources...)
 	}
 	for _, name := range r.Managers {
 		if !slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {

@@ -17,10 +17,11 @@ const progressBytes = 1 << 20
 // A reader is the stretch of an input that a pass reads.
 type reader struct {
 	*logmgr.Inspector
-	log  *history
-	span rba.Range
-	from rba.RBA // where reading starts: for a summary, early enough to meet every unit that is open in the span
-	at   rba.RBA // as last told to Progress
+	log   *history
+	about logmgr.Map // as it was opened; making one reads from every data set
+	span  rba.Range
+	from  rba.RBA // where reading starts: for a summary, early enough to meet every unit that is open in the span
+	at    rba.RBA // as last told to Progress
 }
 
 // open finds where to start in each input.
@@ -28,7 +29,7 @@ func (r *pass) open(ctx context.Context, inputs []Input) error {
 	byID := map[string]*history{}
 	for _, input := range inputs {
 		m := input.Log.Map()
-		in := &reader{Inspector: input.Log, log: byID[m.ID], span: rba.Range{Start: max(m.Oldest, r.RBAStart), End: m.Bounds.End}}
+		in := &reader{Inspector: input.Log, log: byID[m.ID], about: m, span: rba.Range{Start: max(m.Oldest, r.RBAStart), End: m.Bounds.End}}
 		if in.log == nil {
 			in.log = newHistory(r.Format)
 			in.log.name, byID[m.ID], r.logs = input.Name, in.log, append(r.logs, in.log)
