@@ -174,7 +174,7 @@ func (f *folder) Tidy(prefix string) error {
 		return nil
 	}
 	for _, name := range names {
-		if strings.HasPrefix(name, prefix) && strings.HasSuffix(name, partSuffix) {
+		if _, live := f.live.Load(f.path(name)); !live && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, partSuffix) {
 			err = cmp.Or(err, f.fs.Remove(f.path(name)))
 		}
 	}

@@ -12,6 +12,7 @@ import (
 // restart reads on from there.
 type Record struct {
 	From      rba.RBA
+	Origin    bool     // no resource has been changed yet
 	Resources []string // by resource manager, from the first
 	// Units were open at some time after From. Each state may be later than From, and says by its last record how much.
 	Units []unit.State
@@ -19,6 +20,7 @@ type Record struct {
 
 func (r *Record) code(c *format.Coder) {
 	format.Number(c, &r.From)
+	c.Flag(&r.Origin)
 	format.List(c, &r.Resources, c.Text)
 	format.List(c, &r.Units, func(u *unit.State) { u.Code(c) })
 }

@@ -241,7 +241,7 @@ func TestRepairMendsEachCopyFromTheOther(t *testing.T) {
 	r.flip("/mirror", r.acked[4].RBA)
 	r.flip("/mirror", r.acked[30].RBA)
 	require.Len(t, r.damage(), 3)
-	require.Equal(t, logmgr.RepairReport{BlocksRepaired: 3}, r.repair(logmgr.RepairOptions{}))
+	require.Equal(t, logmgr.RepairReport{Dir: "/log", Resources: []string{}, BlocksRepaired: 3}, r.repair(logmgr.RepairOptions{}))
 	r.open()
 	r.requireDual()
 }

@@ -29,6 +29,7 @@ type Log struct {
 	writer    *ring.Writer
 	offloader *offload.Offloader
 	units     *recovery.Manager
+	backups   *recovery.Backups
 	recovered bool // its units and resources have been restarted
 
 	compression scan.Tally

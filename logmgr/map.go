@@ -36,8 +36,9 @@ type Map struct {
 	LogLoad     int                `json:"log_load"`
 	Resources   []string           `json:"resources"`
 	Checkpoints []CheckpointStatus `json:"checkpoints"` // the latest ten, oldest first
-	Mark        rba.RBA            `json:"mark"`        // the low-water mark
-	HeldBy      string             `json:"held_by"`     // what keeps it there
+	Backups     []BackupStatus     `json:"backups"`
+	Mark        rba.RBA            `json:"mark"`    // the low-water mark
+	HeldBy      string             `json:"held_by"` // what keeps it there
 }
 
 // A CheckpointStatus describes one checkpoint.
@@ -85,7 +86,7 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 		Bounds: bounds, Released: s.Released, Holds: holds(s),
 		Compression: s.Compression, Archiving: !s.Archiving.Off, Destinations: src.Shelf.Names(s),
 		Archived: s.Kept.End, Oldest: s.Extent().Start, MaxArchives: s.Archiving.MaxArchives, Archives: []ArchiveStatus{},
-		LogLoad: s.LogLoad, Resources: []string{}, Checkpoints: []CheckpointStatus{}, Mark: s.Mark, HeldBy: s.Holder(),
+		LogLoad: s.LogLoad, Resources: []string{}, Checkpoints: []CheckpointStatus{}, Mark: s.Mark, HeldBy: s.Holder(), Backups: backups(s),
 	}
 	for _, r := range s.Resources {
 		m.Resources = append(m.Resources, r.Name)

@@ -15,6 +15,7 @@ import (
 	"example.com/reclog/internal/recovery"
 	"example.com/reclog/internal/restart"
 	"example.com/reclog/internal/ring"
+	"example.com/reclog/rba"
 )
 
 // Open restarts the log in dir, or creates one if dir is missing or empty. A directory has one writer at a time.
@@ -53,6 +54,7 @@ func Open(dir string, opts Options) (*Log, error) {
 		hooks.Stalled = func() { l.units.Request(checkpoint.Crowded) }
 	}
 	l.writer.SetHooks(hooks)
+	l.backups.Start()
 	cfg.Events.Say(event.RestartEnded, slog.String("end", l.Bounds().End.String()))
 	return l, nil
 }
@@ -70,7 +72,11 @@ func open(cfg restart.Config, opts Options) (*Log, error) {
 	l.units = recovery.New(recovery.Config{
 		FS: fsys, Writer: l.writer, Source: l.source, Events: cfg.Events, Resources: opts.recoverable(), Compress: l.compressParts,
 	})
-	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events, l.units.Offloaded)
+	l.backups = recovery.NewBackups(l.units, l.Offload)
+	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events, func(r rba.Range) {
+		l.units.Offloaded(r)
+		l.backups.Wake()
+	})
 	l.writer.SetHooks(ring.Hooks{Switched: l.offloader.Wake})
 	if files.Crashed { // find out whether any plain record is unreleased; an unfinished one holds nothing back
 		brief, cancel := context.WithCancel(context.Background())
@@ -109,6 +115,7 @@ func (l *Log) close(last func() error) error {
 	l.closed.Do(func() {
 		l.fs.ThawForGood()
 		l.writer.BeginClose()
+		l.backups.Stop()
 		l.offloader.Stop()
 		if err = nil; l.recovered {
 			err = l.units.Close()

@@ -46,6 +46,8 @@ type Options struct {
 	Resources map[string]Resource
 	// LogLoad is the number of records after which a checkpoint is taken: 200 to 16,000,000, 500,000 by default.
 	LogLoad int
+	// Backup says how many backups of the resources are kept, and how often one is taken.
+	Backup BackupOptions
 	// Progress, if not nil, is called now and then as restart recovers the resources.
 	Progress func(Progress)
 
@@ -93,7 +95,7 @@ func (o *Options) shape() (*restart.Shape, error) {
 	case o.Compression != 0 && !o.Compression.Valid():
 		return nil, badOption("Compression", int(o.Compression), "compress.None, RLE, Any or Zstd")
 	}
-	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), checkArchiving(o.Archive))
+	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), o.Backup.check(), checkArchiving(o.Archive))
 }
 
 // configure checks the options against a log's state, and stores those that can change.
@@ -111,7 +113,9 @@ func (o *Options) configure(s *bsds.State, storedPath func(string) (string, erro
 	}
 	s.Compression = cmp.Or(o.Compression, s.Compression, compress.None)
 	s.LogLoad = cmp.Or(o.LogLoad, s.LogLoad, defaultLogLoad)
-	return cmp.Or(register(s, o.Resources), configureArchiving(s, o.Archive, storedPath))
+	err := cmp.Or(register(s, o.Resources), configureArchiving(s, o.Archive, storedPath))
+	o.configureBackups(s)
+	return err
 }
 
 func (o *Options) config(dir string) (restart.Config, error) {

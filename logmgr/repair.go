@@ -30,6 +30,8 @@ type RepairOptions struct {
 
 // A RepairReport says what a repair did, and what it could not do.
 type RepairReport struct {
+	Dir            string   // of the primary copy
+	Resources      []string // that the log has had
 	Actions        []string
 	BlocksRepaired int64
 	Lost           []*DamageError // what is still needed, and sound in no copy
@@ -63,7 +65,7 @@ func Repair(ctx context.Context, dir string, opts RepairOptions) (RepairReport, 
 // Repair checks every block of each copy and archive, rewrites those that are sound elsewhere, and rebuilds a
 // retired copy, making its directory if need be. Commits go on meanwhile.
 func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
-	var report RepairReport
+	report := RepairReport{Dir: l.ring.Boot.Paths()[bsds.Primary], Resources: l.Map().Resources}
 	if err := l.writer.Admit(ctx); err != nil {
 		return report, err
 	}

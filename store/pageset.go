@@ -78,7 +78,7 @@ func (s *Store) Usage() (u Usage) {
 	defer s.mu.Unlock()
 	for id, set := range s.pages.Sets {
 		if set != nil {
-			u.PageSets = append(u.PageSets, PageSetUsage{id, slices.Index(s.pages.Pools[:], set.Pool), set.Pages(), set.Pages() - set.Free() - set.Pending()})
+			u.PageSets = append(u.PageSets, PageSetUsage{id, slices.Index(s.pages.Pools[:], set.Pool), set.Pages(), set.Used()})
 		}
 	}
 	for id, pool := range s.pages.Pools {

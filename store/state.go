@@ -71,6 +71,7 @@ func (s *Store) parseSettings(f *fields) QueueOptions {
 var (
 	_ logmgr.Reserver  = resource{}
 	_ logmgr.Describer = resource{}
+	_ logmgr.Imager    = resource{}
 )
 
 // Load implements [logmgr.Resource].
@@ -159,6 +160,8 @@ func provide(set *pager.Set, need, spare int) error {
 	}
 	err := set.Grow(need + spare - set.Free())
 	switch {
+	case err != nil && set.Unpin():
+		return provide(set, need, spare)
 	case err == nil, set.Free() >= need && set.Free()+set.Pending() >= need+spare:
 		return nil
 	case set.Free()+set.Pending() >= need+spare:

@@ -96,8 +96,10 @@ func Open(dir string, opts Options) (*Store, error) {
 		if s.pages != nil {
 			s.pages.Close()
 		}
-		if errors.Is(err, logmgr.ErrStateLost) && s.noImage != nil {
+		if _, named := errors.AsType[*DamageError](s.noImage); errors.Is(err, logmgr.ErrStateLost) && named {
 			err = fmt.Errorf("%w: %w", err, s.noImage)
+		} else if errors.Is(err, logmgr.ErrStateLost) {
+			err = fmt.Errorf("%w; run reclog repair", errors.Join(err, s.noImage))
 		}
 		return nil, err
 	}

@@ -122,19 +122,27 @@ func (d *Directory) Has(name string) bool {
 // HasDataSets reports whether any file in the directory is named like a data set.
 func (d *Directory) HasDataSets() bool { return slices.ContainsFunc(d.Names, isDataSetName) }
 
+// RestoreMarker is the name of a file that is in a directory for as long as a restore into it is unfinished.
+const RestoreMarker = "restore.unfinished"
+
+// IsLogFile reports whether a name is that of a data set or a slot.
+func IsLogFile(name string) bool { return isDataSetName(name) || slices.Contains(slotNames[:], name) }
+
 func isDataSetName(name string) bool {
 	digits, ok := strings.CutPrefix(name, dataSetPrefix)
 	n, err := strconv.ParseUint(digits, 10, 16)
 	return ok && err == nil && name == DataSet{Number: uint16(n)}.Name()
 }
 
-// CheckVacant returns an error if the directory holds anything but a log's kind of files, the names allowed,
-// and what file systems and their browsers leave about.
+// IsClutter reports whether a name is one that file systems and their browsers leave about.
+func IsClutter(name string) bool {
+	return slices.Contains([]string{"lost+found", ".lock", ".DS_Store", ".gitkeep", ".keep", "System Volume Information", "$RECYCLE.BIN"}, name)
+}
+
+// CheckVacant returns an error if the directory holds anything but a log's kind of files, clutter, and the names allowed.
 func (d *Directory) CheckVacant(allowed ...string) error {
-	allowed = append(allowed, slotNames[0], slotNames[1], "lost+found", ".lock", ".DS_Store", ".gitkeep", ".keep",
-		"System Volume Information", "$RECYCLE.BIN")
 	for _, name := range d.Names {
-		if !isDataSetName(name) && !slices.Contains(allowed, name) {
+		if !IsLogFile(name) && !IsClutter(name) && !slices.Contains(allowed, name) {
 			return fmt.Errorf("%w: %s holds other files, such as %q; name an empty or new directory", fault.ErrNoLog, d.Path, name)
 		}
 	}

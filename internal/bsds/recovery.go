@@ -37,6 +37,20 @@ type Checkpoint struct {
 	Time   rba.LRSN
 }
 
+// Code codes the resource.
+func (r *Resource) Code(c *format.Coder) {
+	c.Text(&r.Name)
+	format.Number(c, &r.Born)
+	format.Number(c, &r.Saved)
+}
+
+// Code codes the checkpoint.
+func (k *Checkpoint) Code(c *format.Coder) {
+	format.Number(c, &k.From)
+	format.Number(c, &k.Record)
+	format.Number(c, &k.Time)
+}
+
 // RM returns the resource manager of the named resource.
 func (r *Recovery) RM(name string) (format.RM, bool) {
 	i := slices.IndexFunc(r.Resources, func(r Resource) bool { return r.Name == name })
@@ -56,6 +70,9 @@ func (s *State) MarkIf(restart rba.RBA) rba.RBA {
 	mark := s.leastHold(s.Unreleased)
 	if len(s.Resources) > 0 {
 		mark = min(mark, restart)
+	}
+	for _, b := range s.Backups {
+		mark = min(mark, b.Hold)
 	}
 	return max(s.Mark, mark)
 }

@@ -138,18 +138,11 @@ func (s *State) code(c *format.Coder) {
 	c.Flag(&s.Pending)
 	format.Number(c, &s.Mark)
 	format.Number(c, &s.LogLoad)
-	format.List(c, &s.Resources, func(r *Resource) {
-		c.Text(&r.Name)
-		format.Number(c, &r.Born)
-		format.Number(c, &r.Saved)
-	})
-	format.List(c, &s.Checkpoints, func(k *Checkpoint) {
-		format.Number(c, &k.From)
-		format.Number(c, &k.Record)
-		format.Number(c, &k.Time)
-	})
+	format.List(c, &s.Resources, func(r *Resource) { r.Code(c) })
+	format.List(c, &s.Checkpoints, func(k *Checkpoint) { k.Code(c) })
 	format.Number(c, &s.Restart)
 	c.Flag(&s.Recovering)
+	s.BackingUp.code(c)
 }
 
 func codeDestinations(c *format.Coder, d *Destinations) {

@@ -78,6 +78,7 @@ type State struct {
 	Mark       rba.RBA // the low-water mark: nothing before it is needed. It never falls
 
 	Recovery
+	BackingUp
 }
 
 // A DataSet is one file of the ring, in each copy.
@@ -101,6 +102,7 @@ func (s *State) Clone() *State {
 	c := *s
 	c.DataSets, c.Ancestors, c.Holds = slices.Clone(s.DataSets), slices.Clone(s.Ancestors), slices.Clone(s.Holds)
 	c.Archives, c.Resources, c.Checkpoints = slices.Clone(s.Archives), slices.Clone(s.Resources), slices.Clone(s.Checkpoints)
+	c.Backups = slices.Clone(s.Backups)
 	return &c
 }
 
@@ -168,6 +170,9 @@ func (s *State) leastHold(at rba.RBA) rba.RBA {
 
 // Holder names what keeps the mark where it is.
 func (s *State) Holder() string {
+	if len(s.Backups) > 0 && s.Backups[0].Hold < min(s.Restart, s.leastHold(s.Unreleased)) {
+		return fmt.Sprintf("%s, from RBA %v", cmp.Or(s.Backups[0].Name, "the resources, until their first backup"), s.Backups[0].Hold)
+	}
 	if len(s.Resources) > 0 && s.Restart < s.leastHold(s.Unreleased) {
 		return fmt.Sprintf("restart, for the last checkpoint or an open unit, from RBA %v", s.Restart)
 	}
@@ -209,17 +214,23 @@ var ErrDead = errors.New("the block is from a tail that restart abandoned")
 // Only the current epoch need be known. Dead blocks lie within one write of its start, and the restart that
 // ends it first checks that stretch in each copy.
 func (s *State) Check(b format.Block, at rba.RBA) error {
-	id := s.ID
-	if i := slices.IndexFunc(s.Ancestors, func(a Era) bool { return at < a.End }); i >= 0 {
-		id = s.Ancestors[i].ID
-	}
-	if err := b.Check(id, at); err != nil {
+	if err := b.Check(s.IDAt(at), at); err != nil {
 		return err
 	}
 	if at >= s.EpochStart && b.Header().Epoch != s.Epoch {
 		return ErrDead
 	}
 	return nil
+}
+
+// IDAt returns the identity that the block at an RBA carries.
+func (s *State) IDAt(at rba.RBA) format.LogID {
+	for i := range s.Ancestors {
+		if at < s.Ancestors[i].End {
+			return s.Ancestors[i].ID
+		}
+	}
+	return s.ID
 }
 
 // Sound returns how many bytes at the start of buf are the blocks that belong from at on.

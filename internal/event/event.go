@@ -43,6 +43,9 @@ var (
 	Unarchived       = Message{"RLOG008W", "the disk is full; a data set that nothing holds is reused without an archive"}
 	ArchivedDamage   = Message{"RLOG009E", "blocks that are damaged in every copy are archived as blanks"}
 	CheckpointFailed = Message{"RLOG011E", "a checkpoint failed; the last one stands"}
+	BackedUp         = Message{"RLOG012I", "backup complete"}
+	BackupFailed     = Message{"RLOG013E", "a backup failed; will try again"}
+	BackupDropped    = Message{"RLOG014W", "the disk is full; the log has let go of its own backup, and will take another when there is room"}
 	TidyFailed       = Message{"RLOG010W", "archives could not be expired or copied; will try again"}
 )
 

@@ -35,6 +35,15 @@ func ParseArchiveName(name string) (log LogID, r rba.Range, ok bool) {
 	return log, r, err == nil && name == ArchiveName(log, r) && !r.Empty() && (r.Start|r.End)%BlockBytes == 0
 }
 
+// BackupName returns the name of the backup of a log that holds no change from an RBA on.
+func BackupName(log LogID, at rba.RBA) string { return ArchivePrefix(log) + at.String() + ".backup" }
+
+// ParseBackupName is the inverse of BackupName.
+func ParseBackupName(name string) (log LogID, at rba.RBA, ok bool) {
+	_, err := fmt.Sscanf(name, "%16X-%16X", (*uint64)(&log), (*uint64)(&at))
+	return log, at, err == nil && name == BackupName(log, at)
+}
+
 // An Index ends an archive, and describes it. It is a skippable frame to zstd.
 type Index struct {
 	Log    LogID

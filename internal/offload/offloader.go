@@ -211,7 +211,7 @@ func (o *Offloader) even(ctx context.Context) error {
 	if !s.Uneven || s.Retired != bsds.NoCopy {
 		return nil
 	}
-	if err := o.shelf.even(ctx, s); err != nil {
+	if err := cmp.Or(o.shelf.even(ctx, s), o.shelf.evenBackups(ctx, s)); err != nil {
 		return err
 	}
 	// While this goroutine was copying it made no archive, so none was missed unless a copy is retired now.

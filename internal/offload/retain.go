@@ -130,7 +130,7 @@ func (o *Offloader) sweep(ctx context.Context) error {
 		return failures
 	}
 	return o.log.Update(func(now *bsds.State) error {
-		now.Litter = now.Kept.Start != s.Kept.Start
+		now.Litter = now.Kept.Start != s.Kept.Start || !slices.Equal(now.Backups, s.Backups)
 		return nil
 	})
 }
@@ -146,6 +146,9 @@ func (o *Offloader) sweepPlace(ctx context.Context, s *bsds.State, p place, era 
 		if err == nil && a.Range.End <= s.Kept.Start {
 			err = p.Delete(ctx, format.ArchiveName(era.ID, a.Range))
 		}
+	}
+	if err == nil && len(s.Resources) > 0 {
+		err = sweepBackups(ctx, p, era.ID, func() []bsds.Backup { return o.boot.State().Backups })
 	}
 	if folder, ok := p.Destination.(interface{ Tidy(prefix string) error }); ok && err == nil {
 		return folder.Tidy(format.ArchivePrefix(era.ID))

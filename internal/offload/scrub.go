@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"slices"
 
 	"example.com/reclog/archive"
@@ -108,15 +107,10 @@ func (sh *Shelf) replace(ctx context.Context, s *bsds.State, to place, r rba.Ran
 			continue
 		}
 		name := format.ArchiveName(log, r)
-		object, err := from.Open(ctx, name)
-		if err != nil {
-			return false, err
-		}
-		defer object.Close()
 		if err := cmp.Or(sh.provide(to), to.Delete(ctx, name)); err != nil {
 			return false, err
 		}
-		if err := to.Put(ctx, name, io.NewSectionReader(objectReader{ctx, object}, 0, object.Size())); err != nil {
+		if err := copyObject(ctx, from, to, name); err != nil {
 			return false, err
 		}
 		sh.closeIdle()

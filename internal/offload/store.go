@@ -17,15 +17,15 @@ import (
 	"example.com/reclog/vfs"
 )
 
-// offload archives a full data set. On a full disk, history gives way first, and then the data set itself if
-// nothing holds it.
+// offload archives a full data set. On a full disk, history gives way first, then the backup that nobody asked for
+// with the log that it holds, and then the data set itself if nothing holds it.
 func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 	err := o.storeAll(ctx, r)
-	if !vfs.IsFull(err) {
-		return err
+	for tries := 0; vfs.IsFull(err) && (tries == 0 || tries == 1 && o.dropOwnBackups()); tries++ {
+		_ = errors.Join(o.retain(ctx, 0), o.sweep(ctx)) // whatever they free will help; tidy reports the rest
+		err = o.storeAll(ctx, r)
 	}
-	_ = errors.Join(o.retain(ctx, 0), o.sweep(ctx)) // whatever they free will help; tidy reports the rest
-	if err = o.storeAll(ctx, r); !vfs.IsFull(err) {
+	if !vfs.IsFull(err) {
 		return err
 	}
 	lrsn, lrsnErr := o.lastLRSN(ctx, r)
@@ -38,6 +38,19 @@ func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 		s.Litter = true // one destination may have taken it
 		return nil
 	})
+}
+
+func (o *Offloader) dropOwnBackups() (dropped bool) {
+	err := o.log.Update(func(s *bsds.State) error {
+		if dropped = s.DropBackups(func(b bsds.Backup) bool { return b.Own }); !dropped {
+			return bsds.ErrUnchanged
+		}
+		return nil
+	})
+	if dropped && err == nil {
+		o.events.Say(event.BackupDropped)
+	}
+	return dropped
 }
 
 // storeAll puts an archive in each of its homes, and then in the catalogue.

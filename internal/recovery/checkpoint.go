@@ -129,8 +129,9 @@ func (m *Manager) takeCheckpoint(ctx context.Context, cause checkpoint.Cause) er
 
 // logCheckpoint appends the record, using the space kept for relief only if it brings some.
 func (m *Manager) logCheckpoint(ctx context.Context, record *checkpoint.Record, relieves bool) (rba.RBA, error) {
+	record.Origin = true
 	for _, r := range m.state().Resources {
-		record.Resources = append(record.Resources, r.Name)
+		record.Resources, record.Origin = append(record.Resources, r.Name), record.Origin && r.Born == 0
 	}
 	e := []ring.Entry{{Header: format.Header{Type: format.Checkpoint, RM: format.Recovery}, Data: [3][]byte{record.Encode()}}}
 	for _, r := range m.byRM {

@@ -11,7 +11,6 @@ import (
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/rba"
-	"example.com/reclog/vfs"
 )
 
 // A Shape is what is fixed when a log is created.
@@ -35,7 +34,7 @@ func (sh *Shape) state() *bsds.State {
 func Rewind(s *bsds.State, at rba.RBA) {
 	s.Former, s.ID, s.Ancestors, s.Epoch = s.ID, newID(), nil, format.Epoch(rand.Uint32())
 	s.EpochStart, s.Durable, s.Released, s.Unreleased, s.Mark, s.Holds = at, at, at, at, at, nil
-	s.Pending, s.Restart, s.Checkpoints = false, at, nil
+	s.Pending, s.Restart, s.Checkpoints, s.Backups = false, at, nil, nil
 	s.Catalog = bsds.Catalog{Kept: rba.Range{Start: at, End: at}}
 	for i := range s.DataSets {
 		s.DataSets[i].Range = rba.Range{}
@@ -48,8 +47,8 @@ func Rewind(s *bsds.State, at rba.RBA) {
 
 // create lays a new log out. The bootstrap data set comes first, marked unfinished, so that the files which a
 // crash leaves are known to hold nothing.
-func create(fsys vfs.FS, r *ring.Ring) error {
-	s := r.Boot.State()
+func create(cfg Config, r *ring.Ring) error {
+	s, fsys := r.Boot.State(), cfg.FS
 	err := r.Boot.Update(func(*bsds.State) error { return nil })
 	for _, c := range s.Copies() {
 		if err == nil {
@@ -62,8 +61,14 @@ func create(fsys vfs.FS, r *ring.Ring) error {
 		}
 		return fmt.Errorf("logmgr: create %d data sets of %d bytes: %w", len(s.DataSets), s.DataSetBytes, err)
 	}
+	finish := func(s *bsds.State) { s.Phase = bsds.Open }
+	if cfg.Populate != nil {
+		if finish, err = cfg.Populate(r); err != nil {
+			return err
+		}
+	}
 	return r.Boot.Update(func(s *bsds.State) error {
-		s.Phase = bsds.Open
+		finish(s)
 		return nil
 	})
 }

@@ -88,7 +88,7 @@ func (st *site) survey(cfg Config) error {
 
 // adopt settles on a state, with the directories where they are now.
 func (st *site) adopt(cfg Config, s *bsds.State, retired bsds.Copy) error {
-	st.state, st.agreed = s.Clone(), s.Durable
+	st.state, st.agreed, st.owner = s.Clone(), s.Durable, s.Owner
 	if err := cfg.Configure(st.state, st.stored); err != nil {
 		return err
 	}
@@ -166,6 +166,10 @@ func (st *site) makeRoom(cfg Config, c bsds.Copy) error {
 		return fmt.Errorf("%w: %s %s; name an empty or new directory", fault.ErrExists, d.Path, d.Why())
 	}
 	primary, to := st.dirs[bsds.Primary].Path, st.state.Archiving.To
+	if c == bsds.Primary && len(st.state.Resources) > 0 && d.Path == st.owner {
+		d = &bsds.Directory{Path: d.Path, Err: d.Err} // its resources' files may be there still
+		st.dirs[c] = d
+	}
 	if err := st.checkVacant(c, filepath.Join(d.Path, bsds.ArchiveFolder), fullPath(primary, to[0]), fullPath(primary, to[1])); err != nil {
 		return err
 	}
@@ -206,7 +210,7 @@ func (st *site) forkCopy(cfg Config, original *bsds.State) error {
 // vacate readies directories that hold no log for a new one.
 func (st *site) vacate(cfg Config) error {
 	p := st.dirs[bsds.Primary]
-	if cfg.New == nil || p.Err != nil || p.State == nil && p.HasDataSets() {
+	if cfg.New == nil || p.Err != nil || p.Has(bsds.RestoreMarker) && cfg.Populate == nil || p.State == nil && p.HasDataSets() {
 		return st.noLog()
 	}
 	copies := []bsds.Copy{bsds.Primary}

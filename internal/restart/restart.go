@@ -32,6 +32,8 @@ type Config struct {
 
 	// New is the shape of a log to create, or nil if the log must exist.
 	New *Shape
+	// Populate, if not nil, fills a log that is being created, and returns how its state is then to be changed.
+	Populate func(*ring.Ring) (func(*bsds.State), error)
 	// Configure applies the caller's settings to the state, or refuses it, before anything is written. stored
 	// turns a path into the form in which the state keeps it.
 	Configure func(s *bsds.State, stored func(path string) (string, error)) error
@@ -86,7 +88,7 @@ func open(cfg Config) (Log, error) {
 	switch err = l.Source.Shelf.Prepare(context.Background(), found.state, claim); {
 	case err != nil:
 	case found.state.Phase == bsds.Creating:
-		err = create(cfg.FS, r)
+		err = create(cfg, r)
 	default:
 		err = restart(cfg, l.Source, found)
 	}

@@ -22,6 +22,7 @@ type site struct {
 	locks [bsds.Mirror + 1]io.Closer
 
 	state      *bsds.State
+	owner      string  // as it was recorded
 	agreed     rba.RBA // every copy in service vouches for the log up to here
 	relocated  bool    // the directory or its destinations are not where they were
 	fork       bool    // it gets a new identity
@@ -130,6 +131,8 @@ func (st *site) noLog() error {
 	switch p := st.dirs[bsds.Primary]; {
 	case p.Err != nil:
 		return fmt.Errorf("logmgr: %w", p.Err)
+	case p.Has(bsds.RestoreMarker):
+		return fmt.Errorf("%w in %s: a restore into it was interrupted; run that again", fault.ErrNoLog, p.Path)
 	case p.State == nil && p.HasDataSets():
 		return &fault.DamageError{File: p.Path, Cause: "data sets are there, but no valid bootstrap data set; if the log has a mirror, run reclog repair with --mirror", Lost: true}
 	default:

@@ -92,6 +92,12 @@ func (e extent) offset() int64 { return int64(e.at - e.dataSet.Range.Start) }
 // put writes anywhere but at the end of the log.
 func (r *Ring) put(c bsds.Copy, e extent) error { return r.Files.Use(c, e.dataSet, writing, e.writeTo) }
 
+// Seed writes blocks into the first data set of a log that is being created.
+func (r *Ring) Seed(blocks []byte, at rba.RBA) error {
+	e, _ := locate(r.Boot.State(), blocks, at)
+	return r.put(bsds.Primary, e)
+}
+
 // A tail is the data set that one copy of the log ends in, kept open.
 type tail struct {
 	number uint16

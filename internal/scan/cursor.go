@@ -134,6 +134,9 @@ func (c *Cursor) PassDamage(d *fault.DamageError) {
 	}
 }
 
+// Width returns the width of RBAs in the current record's block.
+func (c *Cursor) Width() rba.Width { return c.block.Width }
+
 // Position returns an RBA after each record yielded, and not after any that is still to come, once Next has
 // returned false.
 func (c *Cursor) Position() rba.RBA { return max(c.from, c.next) }

@@ -121,6 +121,7 @@ func (p *Pager) Load() (asOf rba.LRSN, catalog []byte, _ error) {
 	if err == nil {
 		catalog, err = p.decodeDirectory(directory[:r.Length])
 	}
+	p.saved = p.describe(r)
 	return r.AsOf, catalog, err
 }
 
@@ -138,6 +139,7 @@ type setHeader struct {
 	Defined bool
 	Pool    uint8
 	Pages   uint32
+	Sum     uint64 // of the generations of the pages in use
 }
 
 type directoryHeader struct {
@@ -155,13 +157,11 @@ func (p *Pager) appendDirectory(b, catalog []byte) []byte {
 		}
 	}
 	for s := range p.eachSet {
-		h.Sets[s.ID] = setHeader{true, uint8(slices.Index(p.Pools[:], s.Pool)), uint32(s.Pages())}
+		h.Sets[s.ID] = setHeader{true, uint8(slices.Index(p.Pools[:], s.Pool)), uint32(s.Pages()), s.generations}
 	}
 	b, _ = binary.Append(b, le, &h)
 	for s := range p.eachSet {
-		words := make([]uint64, bitmapWords(s.Pages()))
-		copy(words, s.unused().words)
-		b, _ = binary.Append(b, le, words)
+		b, _ = binary.Append(b, le, s.unused(s.Pages()).words)
 	}
 	return append(b, catalog...)
 }
@@ -183,7 +183,7 @@ func (p *Pager) decodeDirectory(b []byte) (catalog []byte, _ error) {
 			continue
 		}
 		s := p.Define(id, int(sh.Pool))
-		s.frames, s.free.words = make([]*frame, sh.Pages), make([]uint64, n/8)
+		s.frames, s.free.words, s.generations = make([]*frame, sh.Pages), make([]uint64, n/8), sh.Sum
 		for i := range s.free.words {
 			s.free.words[i] = le.Uint64(b[8*i:])
 			s.free.count += bits.OnesCount64(s.free.words[i])

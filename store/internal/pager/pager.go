@@ -29,6 +29,8 @@ type Pager struct {
 	id         uint64
 	generation uint32
 	directory  []Ref // the pages of the last snapshot's
+	saved      *image
+	pinned     *image // nil unless a backup is reading one
 	scratch    Page
 	failure    error
 }
@@ -38,7 +40,7 @@ func FileName(id int) string { return fmt.Sprintf("pageset.%02d", id) }
 
 // New returns an empty pager, with page set 0 and pool 0, that makes no file until it must.
 func New(fsys vfs.FS, dir string) *Pager {
-	p := &Pager{fs: fsys, dir: dir, id: rand.Uint64(), generation: 1, scratch: new([PageBytes]byte)}
+	p := &Pager{fs: fsys, dir: dir, id: rand.Uint64(), generation: 1, saved: new(image), scratch: new([PageBytes]byte)}
 	p.Define(0, 0)
 	return p
 }

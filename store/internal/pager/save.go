@@ -30,6 +30,7 @@ func (p *Pager) Snapshot(asOf rba.LRSN, catalog []byte, mu sync.Locker) (save fu
 	for s := range p.eachSet {
 		s.snapshot()
 	}
+	im := p.describe(r)
 	p.generation++
 	return func() error {
 		mu.Lock()
@@ -42,6 +43,7 @@ func (p *Pager) Snapshot(asOf rba.LRSN, catalog []byte, mu sync.Locker) (save fu
 			for s := range p.eachSet {
 				s.saved()
 			}
+			p.saved = im
 		}
 		return p.failure
 	}

@@ -49,7 +49,9 @@ type Set struct {
 	file   vfs.File // nil until it first grows
 	frames []*frame // by page number
 	space
-	unsynced bool
+	// generations is their sum over the pages in use. By it a backup finds a lost write without following any Ref.
+	generations uint64
+	unsynced    bool
 }
 
 // A DamageError locates a page that is not what was written.
@@ -61,7 +63,7 @@ type DamageError struct {
 }
 
 func (d *DamageError) Error() string {
-	return fmt.Sprintf("store: page set %d damaged: %s: page %d: %s; with its page sets moved away, a store is rebuilt from a log that goes back to its start", d.PageSet, d.File, d.Page, d.Cause)
+	return fmt.Sprintf("store: page set %d damaged: %s: page %d: %s; stop the store and run reclog repair", d.PageSet, d.File, d.Page, d.Cause)
 }
 
 // Unwrap returns logmgr.ErrCorrupt.
@@ -99,6 +101,12 @@ func (s *Set) load(page Page, r Ref) error {
 		return s.damage(r.number(), "the file is too short")
 	case err != nil:
 		return fmt.Errorf("store: page set %d, page %d: %w", s.ID, r.number(), err)
+	}
+	return s.check(page, r)
+}
+
+func (s *Set) check(page Page, r Ref) error {
+	switch {
 	case le.Uint32(page[:]) != checksum(page[4:]):
 		return s.damage(r.number(), "the checksum does not match")
 	case refOf(page) != r || le.Uint32(page[12:]) != s.mark():
@@ -143,6 +151,7 @@ func (s *Set) allocate() (Ref, error) {
 	if f := s.frames[n]; f != nil {
 		f.drop()
 	}
+	s.generations += uint64(s.pager.generation)
 	return Ref(n)<<32 | Ref(s.pager.generation), nil
 }
 
@@ -171,6 +180,7 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 		return 0, nil, err
 	}
 	s.leave(r.number())
+	s.generations -= uint64(r.generation())
 	if f.dirty { // the save under way has yet to write it
 		page := s.fresh(moved)
 		copy(page[HeaderBytes:], old[HeaderBytes:])
@@ -186,7 +196,7 @@ func (s *Set) Release(r Ref) {
 	if f := s.frames[r.number()]; f != nil && (current || !f.dirty) {
 		f.drop()
 	}
-	if current {
+	if s.generations -= uint64(r.generation()); current {
 		s.give(r.number())
 	} else {
 		s.leave(r.number())
@@ -241,3 +251,6 @@ func (s *Set) Grow(pages int) error {
 
 // Pages returns the size of the page set.
 func (s *Set) Pages() int { return len(s.frames) }
+
+// Used returns how many of them the trees and the roots take.
+func (s *Set) Used() int { return s.Pages() - s.Free() - s.Pending() - s.kept.count }

@@ -16,6 +16,10 @@ func (b *bitmap) add(n uint32) {
 	b.count++
 }
 
+func (b *bitmap) has(n uint32) bool {
+	return int(n/64) < len(b.words) && b.words[n/64]&(1<<(n%64)) != 0
+}
+
 // merge adds the pages of o, which has none of b's.
 func (b *bitmap) merge(o bitmap) {
 	for i, w := range o.words {
@@ -33,6 +37,9 @@ type space struct {
 	left    bitmap // by pages of earlier generations, since the last snapshot
 	leaving bitmap // before it; free once it is saved
 	lowest  int    // no word of free before this has a page
+
+	unpinned *bitmap // while an image is pinned, the places that it does not use
+	kept     bitmap  // would be free, but for that image
 }
 
 // Free returns how many pages can be allocated now.
@@ -66,9 +73,10 @@ func (s *space) extend(from, to int) {
 	}
 }
 
-// unused returns the pages that an image taken now would not include.
-func (s *space) unused() (all bitmap) {
-	for _, b := range []bitmap{s.free, s.left, s.leaving} {
+// unused returns which of so many pages an image taken now would not include.
+func (s *space) unused(pages int) bitmap {
+	all := bitmap{words: make([]uint64, bitmapWords(pages))}
+	for _, b := range []bitmap{s.free, s.left, s.leaving, s.kept} {
 		all.merge(b)
 	}
 	return all
@@ -80,6 +88,18 @@ func (s *space) snapshot() {
 }
 
 func (s *space) saved() {
+	for i := 0; s.unpinned != nil && i < min(len(s.leaving.words), len(s.unpinned.words)); i++ {
+		for pinned := s.leaving.words[i] &^ s.unpinned.words[i]; pinned != 0; pinned &= pinned - 1 {
+			s.kept.add(uint32(i*64 + bits.TrailingZeros64(pinned)))
+			s.leaving.count--
+		}
+		s.leaving.words[i] &= s.unpinned.words[i]
+	}
 	s.free.merge(s.leaving)
 	s.leaving, s.lowest = bitmap{}, 0
+}
+
+func (s *space) unpin() {
+	s.free.merge(s.kept)
+	s.unpinned, s.kept, s.lowest = nil, bitmap{}, 0
 }

@@ -1,0 +1,176 @@
+package offload
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+
+	"example.com/reclog/archive"
+	"example.com/reclog/internal/backup"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+)
+
+// PutBackup stores a backup in each home of new archives, reads it back, and returns its size.
+func (sh *Shelf) PutBackup(ctx context.Context, s *bsds.State, name string, content io.Reader) (bytes int64, _ error) {
+	homes, err := sh.homes(ctx, s, s.CurrentEra())
+	for i, p := range homes {
+		if err = sh.provide(p); err == nil && i == 0 {
+			err = p.Put(ctx, name, content)
+		} else if err == nil {
+			err = copyObject(ctx, homes[0], p, name)
+		}
+		if err == nil {
+			bytes, err = readBackup(ctx, p, name, (*backup.Reader).Check)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return bytes, err
+}
+
+func copyObject(ctx context.Context, from, to place, name string) error {
+	object, err := from.Open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer object.Close()
+	return to.Put(ctx, name, stream(ctx, object))
+}
+
+func stream(ctx context.Context, object archive.Object) io.Reader {
+	return bufio.NewReaderSize(io.NewSectionReader(objectReader{ctx, object}, 0, object.Size()), spanBytes)
+}
+
+func readBackup(ctx context.Context, p place, name string, use func(*backup.Reader) error) (bytes int64, _ error) {
+	object, err := p.Open(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, &fault.DamageError{File: p.path(name), Cause: "the backup is missing", Lost: true}
+	} else if err != nil {
+		return 0, err
+	}
+	defer object.Close()
+	r, err := backup.NewReader(stream(ctx, object))
+	if err == nil {
+		err = use(r)
+	}
+	if errors.Is(err, backup.ErrDamaged) {
+		err = &fault.DamageError{File: p.path(name), Cause: err.Error(), Lost: true}
+	}
+	return object.Size(), err
+}
+
+// UseBackup calls use with a backup, from one place after another until it meets no damage.
+func (sh *Shelf) UseBackup(ctx context.Context, s *bsds.State, name string, use func(*backup.Reader) error) (first error) {
+	_, at, _ := format.ParseBackupName(name)
+	places, first := sh.sources(ctx, s, s.Era(at-1))
+	for _, p := range places {
+		_, err := readBackup(ctx, p, name, use)
+		if !errors.Is(err, fault.ErrCorrupt) {
+			return err
+		}
+		first = cmp.Or(first, err)
+	}
+	return first
+}
+
+// CheckBackup reads a backup through in each of its homes.
+func (sh *Shelf) CheckBackup(ctx context.Context, s *bsds.State, b bsds.Backup) error {
+	homes, failures := sh.homes(ctx, s, s.Era(b.At-1))
+	for _, p := range homes {
+		_, err := readBackup(ctx, p, b.Name, (*backup.Reader).Check)
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
+
+// Backups returns the names of the backups, of a log that its archives describe, that hold no change from an RBA on.
+// The latest comes first.
+func (sh *Shelf) Backups(ctx context.Context, s *bsds.State, before rba.RBA) (names []string, _ error) {
+	homes, err := sh.homes(ctx, s, s.CurrentEra())
+	if err != nil {
+		return nil, err
+	}
+	objects, err := homes[0].List(ctx, "")
+	ats := map[string]rba.RBA{}
+	for _, o := range objects {
+		// A forebear's backup counts only if it was made before the two parted.
+		if log, at, ok := format.ParseBackupName(o.Name); ok && at <= before && (log == s.ID || log == s.IDAt(at-1)) {
+			names, ats[o.Name] = append(names, o.Name), at
+		}
+	}
+	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(ats[b], ats[a]) })
+	return names, err
+}
+
+// Start returns where the archive that holds at starts.
+func (sh *Shelf) Start(ctx context.Context, s *bsds.State, at rba.RBA) (rba.RBA, error) {
+	a, err := sh.find(ctx, s, at)
+	return a.Range.Start, err
+}
+
+// CopyArchives copies the archives of a range, all but the last, into a folder, and describes them. It also returns
+// the range of the last.
+func (sh *Shelf) CopyArchives(ctx context.Context, s *bsds.State, r rba.Range, dir string, done func(rba.RBA)) (copied []bsds.Archive, next rba.Range, _ error) {
+	to := place{Destination: archive.Folder(sh.fs, dir), name: dir}
+	for at := r.Start; ; at = next.End {
+		a, err := sh.find(ctx, s, at)
+		if next = a.Range; err != nil || next.End >= r.End {
+			return copied, next, err
+		}
+		era := s.Era(at)
+		homes, err := sh.homes(ctx, s, era)
+		if err = cmp.Or(err, sh.provide(to)); err == nil {
+			err = copyObject(ctx, homes[0], to, format.ArchiveName(era.ID, next))
+		}
+		var index *format.Index
+		if err == nil {
+			index, err = verify(ctx, to, era.ID, next)
+		}
+		if err != nil {
+			return nil, next, err
+		}
+		copied = append(copied, bsds.Archive{Range: next, Bytes: a.Bytes, LRSN: index.LRSN})
+		done(next.End)
+	}
+}
+
+// sweepBackups deletes an era's backups that the log no longer keeps.
+func sweepBackups(ctx context.Context, p place, log format.LogID, kept func() []bsds.Backup) error {
+	objects, err := p.List(ctx, format.ArchivePrefix(log))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, o := range objects {
+		// One is recorded before it is stored, so the state is read after the listing.
+		if _, _, ok := format.ParseBackupName(o.Name); ok && !slices.ContainsFunc(kept(), func(b bsds.Backup) bool { return b.Name == o.Name }) {
+			err = cmp.Or(err, p.Delete(ctx, o.Name))
+		}
+	}
+	return err
+}
+
+// evenBackups gives each home the backups that it lacks.
+func (sh *Shelf) evenBackups(ctx context.Context, s *bsds.State) error {
+	for _, b := range s.Backups {
+		homes, err := sh.owned(ctx, s, s.Era(b.At-1))
+		for i := 0; err == nil && b.Finished && b.Name != "" && i < len(homes)*len(homes); i++ {
+			if from, to := homes[i/len(homes)], homes[i%len(homes)]; from.name != to.name {
+				if err = cmp.Or(sh.provide(to), copyObject(ctx, from, to, b.Name)); errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+					err = nil
+				}
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

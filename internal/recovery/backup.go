@@ -1,0 +1,235 @@
+package recovery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/reclog/checkpoint"
+	"example.com/reclog/internal/backup"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/event"
+	"example.com/reclog/internal/fault"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+)
+
+// An Imager is as package logmgr describes it.
+type Imager interface {
+	Image() (extents iter.Seq2[backup.Extent, error], release func())
+	ImageBytes() int64
+}
+
+const (
+	// ownBackupBytesMin is how much archive a log gathers, at least, before it replaces that with a backup.
+	ownBackupBytesMin = 1 << 30
+	backupRetryDelay  = time.Minute
+)
+
+// Backups takes a log's backups: on request, on a schedule, and when the archives since the last have outgrown one.
+type Backups struct {
+	m       *Manager
+	offload func(context.Context) error
+	imagers []*resource
+
+	turn    chan struct{}
+	wake    chan struct{}
+	life    context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// NewBackups returns the manager's backups. offload archives all of the log.
+func NewBackups(m *Manager, offload func(context.Context) error) *Backups {
+	b := &Backups{m: m, offload: offload, turn: make(chan struct{}, 1), wake: make(chan struct{}, 1)}
+	b.life, b.stop = context.WithCancel(context.Background())
+	for _, r := range m.byRM {
+		if r == nil {
+			continue
+		} else if _, ok := r.Resource.(Imager); ok {
+			b.imagers = append(b.imagers, r)
+		}
+	}
+	return b
+}
+
+// Start starts taking the backups that nobody asks for.
+func (b *Backups) Start() {
+	if len(b.imagers) > 0 && !b.m.state().Archiving.Off {
+		b.running.Go(b.run)
+	}
+}
+
+// Wake has it see whether a backup is due.
+func (b *Backups) Wake() {
+	select {
+	case b.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Stop abandons any backup under way, and waits for it.
+func (b *Backups) Stop() {
+	b.stop()
+	b.running.Wait()
+	b.turn <- struct{}{}
+}
+
+func (b *Backups) run() {
+	for began := time.Now(); b.life.Err() == nil; {
+		s, wake := b.m.state(), b.wake
+		var timer <-chan time.Time
+		scheduled := time.Until(cmp.Or(timeOf(s.LatestBackup(false)), began).Add(s.BackupEvery))
+		if s.BackupEvery > 0 {
+			timer = time.After(scheduled)
+		}
+		if asked := s.BackupEvery > 0 && scheduled <= 0; asked || b.outgrown(s) {
+			_, err := b.Take(b.life, !asked)
+			if err == nil || b.life.Err() != nil {
+				continue
+			}
+			b.m.Events.Say(event.BackupFailed, event.Cause(err))
+			timer, wake = time.After(backupRetryDelay), nil
+		}
+		select {
+		case <-b.life.Done():
+		case <-wake:
+		case <-timer:
+		}
+	}
+}
+
+func timeOf(b bsds.Backup) time.Time {
+	if !b.Finished {
+		return time.Time{}
+	}
+	return b.Time.Time()
+}
+
+// outgrown reports whether there is no backup, or the archives since the latest are larger than a new one would be,
+// or more than the catalogue can list.
+func (b *Backups) outgrown(s *bsds.State) bool {
+	latest := s.LatestBackup(true)
+	var since, size int64
+	for _, a := range s.Archives {
+		if a.Range.End > latest.At {
+			since += a.Bytes
+		}
+	}
+	for _, r := range b.imagers {
+		size += r.Resource.(Imager).ImageBytes()
+	}
+	overflows := s.Archiving.MaxArchives == bsds.ArchivesMax && !s.Uncatalogued().Empty() && s.Uncatalogued().End > latest.At
+	return !latest.Finished || since > max(ownBackupBytesMin, size) || overflows && since > size
+}
+
+// Take takes a backup:
+//
+//  1. hold the log, and take a checkpoint at which each resource saves;
+//  2. keep each one's saved state from being overwritten, and note the end of the log;
+//  3. archive the log that far, and only then store the backup, so that none exists without its log.
+func (b *Backups) Take(ctx context.Context, own bool) (taken bsds.Backup, err error) {
+	if len(b.imagers) == 0 {
+		return taken, errors.New("logmgr: the log has no resource to back up; its archives are all that a restore needs")
+	} else if b.m.state().Archiving.Off {
+		return taken, errors.New("logmgr: a backup goes to the archives, and archiving is off")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.life, cancel)()
+	select {
+	case b.turn <- struct{}{}:
+		defer func() { <-b.turn }()
+	case <-ctx.Done():
+		return taken, ctx.Err()
+	}
+	unfinished := func(b bsds.Backup) bool { return !b.Finished }
+	note := func(s *bsds.State) error {
+		s.DropBackups(unfinished)
+		s.Backups = append(s.Backups, taken)
+		s.TrimBackups()
+		return nil
+	}
+	defer func() {
+		if err != nil {
+			_ = b.m.Writer.Update(func(s *bsds.State) error { s.DropBackups(unfinished); return nil })
+		}
+	}()
+
+	taken = bsds.Backup{Own: own}
+	if err := b.m.Writer.Update(note); err != nil {
+		return taken, err
+	}
+	manifest, err := b.checkpoint(ctx)
+	if err != nil {
+		return taken, err
+	}
+	var images []iter.Seq2[backup.Extent, error]
+	for _, r := range b.imagers {
+		extents, release := r.Resource.(Imager).Image()
+		defer release()
+		images = append(images, extents)
+	}
+	manifest.At, manifest.Time = b.m.Writer.Position().Next, rba.LRSNAt(time.Now())
+	taken.Name, taken.Hold, taken.At, taken.Time = format.BackupName(b.m.state().ID, manifest.At), manifest.Hold, manifest.At, manifest.Time
+	if err := cmp.Or(b.m.Writer.Update(note), b.offload(ctx)); err != nil {
+		return taken, err
+	}
+	if taken.Bytes, err = b.store(ctx, taken.Name, manifest, images); err != nil {
+		return taken, fmt.Errorf("logmgr: back up: %w", err)
+	}
+	taken.Finished = true
+	if err = b.m.Writer.Update(func(s *bsds.State) error {
+		if !slices.ContainsFunc(s.Backups, unfinished) {
+			return fmt.Errorf("%w: the backup gave way to a full disk", fault.ErrFull)
+		}
+		s.Backups = slices.DeleteFunc(s.Backups, unfinished)
+		return note(s)
+	}); err == nil {
+		b.m.Events.Say(event.BackedUp, slog.String("backup", taken.Name), slog.Int64("bytes", taken.Bytes))
+	}
+	return taken, err
+}
+
+func (b *Backups) checkpoint(ctx context.Context) (*backup.Manifest, error) {
+	for _, r := range b.imagers {
+		r.mu.Lock()
+		r.dirty = true // so that its state is no older than the log that the backup holds
+		r.mu.Unlock()
+	}
+	from := b.m.Writer.Position().Next
+	if err := b.m.Checkpoint(ctx, checkpoint.Asked); err != nil {
+		return nil, err
+	}
+	s := b.m.state()
+	if s.LastCheckpoint().From < from {
+		return nil, fmt.Errorf("%w: there is no room for a backup's checkpoint", fault.ErrFull)
+	}
+	return &backup.Manifest{Hold: min(s.Restart, from-min(from, 1)), Checkpoint: s.LastCheckpoint(), Resources: s.Resources}, nil
+}
+
+func (b *Backups) store(ctx context.Context, name string, m *backup.Manifest, images []iter.Seq2[backup.Extent, error]) (int64, error) {
+	r, w := io.Pipe()
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer r.Close()
+	writing.Go(func() {
+		w.CloseWithError(backup.Write(w, m, func(yield func(backup.Extent, error) bool) {
+			for _, image := range images {
+				for e, err := range image {
+					if !yield(e, err) {
+						return
+					}
+				}
+			}
+		}))
+	})
+	return b.m.Source.Shelf.PutBackup(ctx, b.m.state(), name, r)
+}

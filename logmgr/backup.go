@@ -1,0 +1,163 @@
+package logmgr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"example.com/reclog/internal/backup"
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/format"
+	"example.com/reclog/rba"
+)
+
+// An Imager is a resource that can be backed up, because it saves its state in files in the log's directory.
+//
+// A log with one, and with archiving on, can always rebuild it: it holds its log from the start, and replaces that with
+// a backup of its own whenever the archives since have outgrown both 1 GiB and the image.
+type Imager interface {
+	Resource
+	// Image yields the files as they were at the last save, whatever is saved later, until release is called.
+	Image() (extents iter.Seq2[Extent, error], release func())
+	// ImageBytes returns about how large that is.
+	ImageBytes() int64
+}
+
+// An Extent is a part of one of an [Imager]'s files, which is at least long enough for it:
+//
+//	File   string // a name in the log's directory
+//	Offset int64
+//	Data   []byte // up to 1 MiB, valid until the next; it may be empty
+type Extent = backup.Extent
+
+// BackupOptions configure backups. They are stored in the log: a zero field means as stored, else the default.
+type BackupOptions struct {
+	// Keep is how many of the backups that were asked for are kept, with the log since: 1 to 100, 2 by default.
+	Keep int
+	// Every asks for a backup this often. At least a second; negative, like the default, means never.
+	Every time.Duration
+}
+
+const defaultBackupsKept = 2
+
+func (o BackupOptions) check() error {
+	if o.Keep < 0 || o.Keep > bsds.BackupsMax {
+		return badOption("Backup.Keep", o.Keep, "1 to 100")
+	} else if o.Every > 0 && o.Every < time.Second {
+		return badOption("Backup.Every", o.Every, "a second or more")
+	}
+	return nil
+}
+
+func (o *Options) configureBackups(s *bsds.State) {
+	s.BackupsKept, s.BackupEvery = cmp.Or(o.Backup.Keep, s.BackupsKept, defaultBackupsKept), max(cmp.Or(o.Backup.Every, s.BackupEvery), 0)
+	s.DropBackups(func(b bsds.Backup) bool { return !b.Finished || s.Archiving.Off })
+	s.TrimBackups()
+	// While every resource is new, the log from here is as good as a backup.
+	unborn := !slices.ContainsFunc(s.Resources, func(r bsds.Resource) bool { return r.Born != 0 })
+	for _, r := range o.Resources {
+		if _, ok := r.(Imager); ok && unborn && len(s.Backups) == 0 && !s.Archiving.Off {
+			s.Backups = []bsds.Backup{{Hold: s.Restart, At: s.Restart, Time: rba.LRSNAt(time.Now()), Own: true, Finished: true}}
+		}
+	}
+}
+
+// A BackupStatus describes one backup.
+type BackupStatus struct {
+	Name  string    `json:"name"` // of its object, among the archives
+	Time  time.Time `json:"time"`
+	RBA   rba.RBA   `json:"rba"`  // it can be restored to any point from this on
+	Hold  rba.RBA   `json:"hold"` // it keeps the log from here
+	Bytes int64     `json:"bytes"`
+	Own   bool      `json:"own"` // the log took it by itself
+}
+
+func backupStatus(b bsds.Backup) BackupStatus {
+	return BackupStatus{b.Name, b.Time.Time(), b.At, b.Hold, b.Bytes, b.Own}
+}
+
+func backups(s *bsds.State) []BackupStatus {
+	list := []BackupStatus{}
+	for _, b := range s.Backups {
+		if b.Finished && b.Name != "" {
+			list = append(list, backupStatus(b))
+		}
+	}
+	return list
+}
+
+// Backup writes the saved state of each [Imager] to the archive destinations, while commits go on. When it returns, the
+// backup and the log up to it are durable there, and [Restore] needs nothing else.
+func (l *Log) Backup(ctx context.Context) (BackupStatus, error) {
+	if err := l.writer.Admit(ctx); err != nil {
+		return BackupStatus{}, err
+	}
+	b, err := l.backups.Take(ctx, false)
+	if err != nil {
+		return BackupStatus{}, l.explain(err)
+	}
+	return backupStatus(b), nil
+}
+
+// Backups describes the backups that are kept, oldest first.
+func (l *Log) Backups() []BackupStatus { return backups(l.state()) }
+
+// VerifyBackups reads each backup through, in each destination, and returns all that is wrong. [Log.Repair] and
+// [Inspector.Verify] check the log that they need.
+func (l *Log) VerifyBackups(ctx context.Context) (failures error) {
+	for _, b := range l.state().Backups {
+		if !b.Finished || b.Name == "" {
+			continue
+		}
+		if err := l.source.Shelf.CheckBackup(ctx, l.state(), b); slices.Contains(l.state().Backups, b) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
+// SetAside ends the name of a file that [Revert] has replaced.
+const SetAside = backup.AsideSuffix
+
+// Revert puts the files of the latest sound backup in the directory of a stopped log, so that the next Open rebuilds
+// the resources from there, to the last commit. The files named in replaced are first renamed, to end in [SetAside].
+// It returns the backup's name, which is empty if the log goes back to the start and none is needed.
+func Revert(ctx context.Context, dir string, opts Options, replaced []string) (name string, err error) {
+	opts.MustExist, opts.Resources = true, nil
+	cfg, err := opts.config(dir)
+	if err != nil {
+		return "", err
+	}
+	l, err := open(cfg, opts)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = cmp.Or(err, l.Close()) }()
+	s, failures := l.state(), fmt.Errorf("%w: there is no sound backup to rebuild from", ErrStateLost)
+	for _, b := range slices.Backward(s.Backups) {
+		if err = l.checkLog(ctx, format.Floor(b.Hold)); err == nil && b.Name == "" {
+			err = backup.Install(l.fs, dir, func(func(Extent, error) bool) {}, replaced)
+		} else if err == nil {
+			err = l.source.Shelf.UseBackup(ctx, s, b.Name, func(r *backup.Reader) error { return backup.Install(l.fs, dir, r.Extents(), replaced) })
+		}
+		if !errors.Is(err, ErrCorrupt) {
+			return b.Name, err
+		}
+		failures = errors.Join(failures, err)
+	}
+	return "", failures
+}
+
+// checkLog reads the log through from an RBA, so that nothing is set aside for a rebuild that could not finish.
+func (l *Log) checkLog(ctx context.Context, from rba.RBA) error {
+	for _, err := range l.records(ctx, max(from, l.source.Extent().Start), reading{all: true, headers: true}) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package logmgr
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"example.com/reclog/internal/restart"
+	"example.com/reclog/rba"
+)
+
+// RestoreOptions configure [Restore].
+type RestoreOptions struct {
+	// Log configures the new log. The archives do not say what the old one's settings were. Archive.Open also opens
+	// the source, and Resources are ignored.
+	Log Options
+	// LogID chooses a log, as [Map] names it, if the source has the archives of several.
+	LogID string
+	// ToRBA and ToTime, if not zero, end the log with the last record at or before them.
+	ToRBA  rba.RBA
+	ToTime time.Time
+	// FromRBA, if not zero, leaves out the archives before the one that holds it, as a gap there calls for.
+	FromRBA rba.RBA
+	// Progress, if not nil, is called now and then.
+	Progress func(phase string, done, total int64)
+}
+
+// A RestoreReport says how far a restore got.
+type RestoreReport struct {
+	Range   rba.Range // of the log restored
+	Time    time.Time // of its last record
+	Backup  string    // the one that was used, if any
+	Skipped []error   // the later ones, which are damaged
+
+	Resources []string // that the log has had
+}
+
+// Restore makes a new log in dir from the archives in a folder or at a URL, which it only reads, and needs no more
+// afterwards. A gap or damage before the point is an error that names the RBAs. It never overwrites a log. If it is
+// interrupted, dir cannot be opened, and Restore may be run again.
+//
+// Every plain record in the archives is unreleased in the new log. If the old one had resources, the files of its latest
+// backup before the point are put in dir, and the first Open redoes the rest and rolls back the units that were open.
+func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report RestoreReport, _ error) {
+	o := opts.Log
+	o.MustCreate, o.MustExist, o.Resources, o.MirrorDir = true, false, nil, ""
+	cfg, err := o.config(dir)
+	id, idErr := parseLogID(opts.LogID)
+	if err = cmp.Or(err, idErr); err != nil {
+		return report, err
+	} else if o.Archive.Off {
+		return report, errors.New("logmgr: option Archive.Off is true; a log is restored with archiving on")
+	}
+	view, err := restart.LookAtArchives(ctx, cfg.FS, from, o.Archive.Open, id)
+	if err != nil {
+		return report, err
+	}
+	defer view.Source.Shelf.Close()
+	if o.RBABytes == 0 {
+		cfg.New.Width = 0 // as it was
+	}
+	r := restart.Restore{From: view, Start: opts.FromRBA, Progress: opts.Progress, Beyond: func(at rba.RBA, lrsn rba.LRSN) bool {
+		return opts.ToRBA != 0 && at > opts.ToRBA || !opts.ToTime.IsZero() && lrsn > rba.LRSNAt(opts.ToTime)
+	}}
+	if r.Progress == nil {
+		r.Progress = func(string, int64, int64) {}
+	}
+	if err = restart.CheckRestorable(cfg.FS, dir); err == nil {
+		err = r.Plan(ctx)
+	}
+	if err == nil {
+		err = r.Run(ctx, cfg)
+	}
+	return RestoreReport{r.Range, r.LRSN.Time(), r.Backup, r.Skipped, r.Resources}, err
+}
