@@ -59,8 +59,13 @@ func (o *Options) configureBackups(s *bsds.State) {
 	s.TrimBackups()
 	// While every resource is new, the log from here is as good as a backup.
 	unborn := !slices.ContainsFunc(s.Resources, func(r bsds.Resource) bool { return r.Born != 0 })
-	for _, r := range o.Resources {
-		if _, ok := r.(Imager); ok && unborn && len(s.Backups) == 0 && !s.Archiving.Off {
+	for i, known := range s.Resources {
+		r, given := o.Resources[known.Name]
+		_, imaged := r.(Imager)
+		if given {
+			s.Resources[i].Imaged = imaged
+		}
+		if imaged && unborn && len(s.Backups) == 0 && !s.Archiving.Off {
 			s.Backups = []bsds.Backup{{Hold: s.Restart, At: s.Restart, Time: rba.LRSNAt(time.Now()), Own: true, Finished: true}}
 		}
 	}
@@ -83,7 +88,7 @@ func backupStatus(b bsds.Backup) BackupStatus {
 func backups(s *bsds.State) []BackupStatus {
 	list := []BackupStatus{}
 	for _, b := range s.Backups {
-		if b.Finished && b.Name != "" {
+		if b.Stored() {
 			list = append(list, backupStatus(b))
 		}
 	}
@@ -110,7 +115,7 @@ func (l *Log) Backups() []BackupStatus { return backups(l.state()) }
 // [Inspector.Verify] check the log that they need.
 func (l *Log) VerifyBackups(ctx context.Context) (failures error) {
 	for _, b := range l.state().Backups {
-		if !b.Finished || b.Name == "" {
+		if !b.Stored() {
 			continue
 		}
 		if err := l.source.Shelf.CheckBackup(ctx, l.state(), b); slices.Contains(l.state().Backups, b) {
@@ -123,10 +128,13 @@ func (l *Log) VerifyBackups(ctx context.Context) (failures error) {
 // SetAside ends the name of a file that [Revert] has replaced.
 const SetAside = backup.AsideSuffix
 
-// Revert puts the files of the latest sound backup in the directory of a stopped log, so that the next Open rebuilds
-// the resources from there, to the last commit. The files named in replaced are first renamed, to end in [SetAside].
-// It returns the backup's name, which is empty if the log goes back to the start and none is needed.
-func Revert(ctx context.Context, dir string, opts Options, replaced []string) (name string, err error) {
+// Revert puts the named files, as the latest sound backup has them, in the directory of a stopped log, so that the next
+// Open rebuilds their resource from there, to the last commit. Those that exist are first renamed, to end in [SetAside].
+// It returns the backup's name, which is empty if it has none to use but the log goes back to the resource's start.
+func Revert(ctx context.Context, dir string, opts Options, resource string, files []string) (name string, err error) {
+	if len(files) == 0 {
+		return "", errors.New("logmgr: no files are named to revert")
+	}
 	opts.MustExist, opts.Resources = true, nil
 	cfg, err := opts.config(dir)
 	if err != nil {
@@ -137,27 +145,39 @@ func Revert(ctx context.Context, dir string, opts Options, replaced []string) (n
 		return "", err
 	}
 	defer func() { err = cmp.Or(err, l.Close()) }()
-	s, failures := l.state(), fmt.Errorf("%w: there is no sound backup to rebuild from", ErrStateLost)
+	s := l.state()
+	rm, known := s.RM(resource)
+	if !known {
+		return "", fmt.Errorf("logmgr: the log in %s has had no resource %q", dir, resource)
+	}
+	born := s.Resources[rm-format.FirstResource].Born
+	failures := fmt.Errorf("%w: there is no sound backup to rebuild from, and the log does not go back to the start", ErrStateLost)
 	for _, b := range slices.Backward(s.Backups) {
-		if err = l.checkLog(ctx, format.Floor(b.Hold)); err == nil && b.Name == "" {
-			err = backup.Install(l.fs, dir, func(func(Extent, error) bool) {}, replaced)
-		} else if err == nil {
-			err = l.source.Shelf.UseBackup(ctx, s, b.Name, func(r *backup.Reader) error { return backup.Install(l.fs, dir, r.Extents(), replaced) })
+		if !b.Stored() {
+			continue
+		}
+		if _, err = l.checkLog(ctx, format.Floor(b.Hold)); err == nil {
+			err = l.source.Shelf.UseBackup(ctx, s, b.Name, func(r *backup.Reader) error { return backup.Install(l.fs, dir, r.Extents(), files) })
 		}
 		if !errors.Is(err, ErrCorrupt) {
 			return b.Name, err
 		}
 		failures = errors.Join(failures, err)
 	}
-	return "", failures
+	if first, err := l.checkLog(ctx, 0); err != nil || born != 0 && (first == 0 || first > born) {
+		return "", errors.Join(failures, err)
+	}
+	return "", backup.Install(l.fs, dir, func(func(Extent, error) bool) {}, files)
 }
 
-// checkLog reads the log through from an RBA, so that nothing is set aside for a rebuild that could not finish.
-func (l *Log) checkLog(ctx context.Context, from rba.RBA) error {
-	for _, err := range l.records(ctx, max(from, l.source.Extent().Start), reading{all: true, headers: true}) {
+// checkLog reads the log through from an RBA, so that nothing is set aside for a rebuild that could not finish. It
+// returns the LRSN of the first record, if there is one.
+func (l *Log) checkLog(ctx context.Context, from rba.RBA) (first rba.LRSN, _ error) {
+	for r, err := range l.records(ctx, max(from, l.source.Extent().Start), reading{all: true, headers: true}) {
 		if err != nil {
-			return err
+			return 0, err
 		}
+		first = cmp.Or(first, r.LRSN)
 	}
-	return nil
+	return first, nil
 }

@@ -6,24 +6,30 @@ import (
 	"errors"
 	"time"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/internal/restart"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // RestoreOptions configure [Restore].
 type RestoreOptions struct {
 	// Log configures the new log. The archives do not say what the old one's settings were. Archive.Open also opens
-	// the source, and Resources are ignored.
+	// the source, and Resources are only passed to Apply. A mirror is added later, by Open.
 	Log Options
 	// LogID chooses a log, as [Map] names it, if the source has the archives of several.
 	LogID string
-	// ToRBA and ToTime, if not zero, end the log with the last record at or before them.
+	// ToRBA and ToTime, if not zero, end the log with the last record at or before them. An RBA beyond the
+	// archives is an error.
 	ToRBA  rba.RBA
 	ToTime time.Time
 	// FromRBA, if not zero, leaves out the archives before the one that holds it, as a gap there calls for.
 	FromRBA rba.RBA
 	// Progress, if not nil, is called now and then.
 	Progress func(phase string, done, total int64)
+	// Apply, if not nil, is the last step in restoring a log that has had resources: it opens the log with these
+	// options, and closes it. Until it has succeeded the restore is unfinished. Package store sets it.
+	Apply func(resources []string, opts Options) error
 }
 
 // A RestoreReport says how far a restore got.
@@ -44,13 +50,15 @@ type RestoreReport struct {
 // backup before the point are put in dir, and the first Open redoes the rest and rolls back the units that were open.
 func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report RestoreReport, _ error) {
 	o := opts.Log
-	o.MustCreate, o.MustExist, o.Resources, o.MirrorDir = true, false, nil, ""
+	o.MustCreate, o.MustExist, o.Resources = true, false, nil
 	cfg, err := o.config(dir)
 	id, idErr := parseLogID(opts.LogID)
 	if err = cmp.Or(err, idErr); err != nil {
 		return report, err
 	} else if o.Archive.Off {
 		return report, errors.New("logmgr: option Archive.Off is true; a log is restored with archiving on")
+	} else if o.MirrorDir != "" {
+		return report, badOption("MirrorDir", o.MirrorDir, "none; name the mirror when the restored log is opened")
 	}
 	view, err := restart.LookAtArchives(ctx, cfg.FS, from, o.Archive.Open, id)
 	if err != nil {
@@ -60,17 +68,31 @@ func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report
 	if o.RBABytes == 0 {
 		cfg.New.Width = 0 // as it was
 	}
-	r := restart.Restore{From: view, Start: opts.FromRBA, Progress: opts.Progress, Beyond: func(at rba.RBA, lrsn rba.LRSN) bool {
-		return opts.ToRBA != 0 && at > opts.ToRBA || !opts.ToTime.IsZero() && lrsn > rba.LRSNAt(opts.ToTime)
-	}}
+	r := restart.Restore{From: view, Start: opts.FromRBA, ToRBA: opts.ToRBA, Progress: opts.Progress}
+	if !opts.ToTime.IsZero() {
+		r.ToLRSN = max(rba.LRSNAt(opts.ToTime), 1)
+	}
 	if r.Progress == nil {
 		r.Progress = func(string, int64, int64) {}
 	}
-	if err = restart.CheckRestorable(cfg.FS, dir); err == nil {
+	if err = restart.CheckRestorable(cfg.FS, from, dir); err == nil {
 		err = r.Plan(ctx)
 	}
 	if err == nil {
-		err = r.Run(ctx, cfg)
+		err = restart.Claim(cfg.FS, from, dir, func(fsys vfs.FS) error {
+			cfg.FS = fsys
+			if err := r.Run(ctx, cfg); err != nil || opts.Apply == nil || len(r.Resources) == 0 {
+				return err
+			}
+			return opts.Apply(r.Resources, Options{
+				MustExist: true, Resources: opts.Log.Resources, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: fsys,
+				Progress: func(p Progress) {
+					if !p.Undoing {
+						r.Progress("applying the log", p.Done, p.Total)
+					}
+				},
+			})
+		})
 	}
 	return RestoreReport{r.Range, r.LRSN.Time(), r.Backup, r.Skipped, r.Resources}, err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
@@ -37,19 +38,13 @@ func (s *Store) Backup(ctx context.Context) (logmgr.BackupStatus, error) { retur
 // Restore is [logmgr.Restore], and then, if the log is a store's, redoes it to the point and rolls back the
 // transactions that were open there. Prepared ones stay in doubt. Give any resources of your own in opts.Log.
 func Restore(ctx context.Context, from, dir string, opts logmgr.RestoreOptions) (logmgr.RestoreReport, error) {
-	report, err := logmgr.Restore(ctx, from, dir, opts)
-	if err != nil || !slices.Contains(report.Resources, ResourceName) {
-		return report, err
+	opts.Apply = func(resources []string, o logmgr.Options) error {
+		if !slices.Contains(resources, ResourceName) {
+			return nil
+		}
+		return rebuild(dir, o)
 	}
-	o := opts.Log
-	return report, rebuild(dir, logmgr.Options{
-		Resources: o.Resources, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: o.FS,
-		Progress: func(p logmgr.Progress) {
-			if opts.Progress != nil && !p.Undoing {
-				opts.Progress("applying the log", p.Done, p.Total)
-			}
-		},
-	})
+	return logmgr.Restore(ctx, from, dir, opts)
 }
 
 // rebuild restarts a store and closes it. One that needs a resource which is not given is left to its own program.
@@ -73,26 +68,26 @@ func Repair(ctx context.Context, dir string, opts logmgr.RepairOptions) (logmgr.
 	}
 	dir = report.Dir
 	o := logmgr.Options{Archive: archive.Options{Open: opts.OpenArchive}, Logger: opts.Logger, FS: cmp.Or[vfs.FS](opts.FS, vfs.OS{})}
-	mend := func() error {
-		if err := checkPages(o.FS, dir); err != nil {
-			return err
-		}
-		return rebuild(dir, o)
-	}
 	var files []string
 	for id := range pager.SetsMax {
 		files = append(files, pager.FileName(id))
 	}
-	damage := mend()
-	if _, damaged := errors.AsType[*DamageError](damage); damaged || errors.Is(damage, logmgr.ErrStateLost) {
-		name, err := logmgr.Revert(ctx, dir, o, files)
+	damage := checkPages(o.FS, dir)
+	if damage == nil {
+		damage = rebuild(dir, o)
+	}
+	if slices.ContainsFunc([]error{pager.ErrNoImage, ErrCorrupt, logmgr.ErrStateLost, syscall.EIO}, func(e error) bool { return errors.Is(damage, e) }) {
+		name, err := logmgr.Revert(ctx, dir, o, ResourceName, files)
 		if err == nil {
-			err = mend()
+			err = rebuild(dir, o)
 		}
 		if err != nil {
 			return report, fmt.Errorf("%w: %w", err, damage)
 		}
-		report.Actions = append(report.Actions, "rebuilt the page sets from "+cmp.Or(name, "the start of the log"))
+		// A store that has never been changed has no image, and has lost none.
+		if !errors.Is(damage, pager.ErrNoImage) || !errors.Is(checkPages(o.FS, dir), pager.ErrNoImage) {
+			report.Actions = append(report.Actions, "rebuilt the page sets from "+cmp.Or(name, "the start of the log"))
+		}
 	} else if damage != nil {
 		return report, damage
 	}
@@ -105,7 +100,7 @@ func Repair(ctx context.Context, dir string, opts logmgr.RepairOptions) (logmgr.
 	return report, err
 }
 
-// checkPages reads the saved image of a stopped store through, if there is one.
+// checkPages reads the saved image of a stopped store through.
 func checkPages(fsys vfs.FS, dir string) error {
 	lock, err := fsys.Lock(dir)
 	if err != nil {
@@ -114,9 +109,7 @@ func checkPages(fsys vfs.FS, dir string) error {
 	defer lock.Close()
 	pages := pager.New(fsys, dir)
 	defer pages.Close()
-	if _, _, err := pages.Load(); errors.Is(err, pager.ErrNoImage) {
-		return nil
-	} else if err != nil {
+	if _, _, err := pages.Load(); err != nil {
 		return err
 	}
 	return pages.Check()

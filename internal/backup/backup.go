@@ -18,17 +18,19 @@ import (
 
 // A Manifest says how to restart on top of a backup's files.
 type Manifest struct {
-	Hold       rba.RBA // restart needs the log from here
-	At         rba.RBA // the files hold no change from here on
-	Time       rba.LRSN
+	Name       string   // of its object, so that it cannot pass as another
+	Hold       rba.RBA  // restart needs the log from here
+	At         rba.RBA  // the files hold no change from here on
+	LRSN       rba.LRSN // of the last record before that
 	Checkpoint bsds.Checkpoint
 	Resources  []bsds.Resource
 }
 
 func (m *Manifest) code(c *format.Coder) {
+	c.Text(&m.Name)
 	format.Number(c, &m.Hold)
 	format.Number(c, &m.At)
-	format.Number(c, &m.Time)
+	format.Number(c, &m.LRSN)
 	m.Checkpoint.Code(c)
 	format.List(c, &m.Resources, func(r *bsds.Resource) { r.Code(c) })
 }
@@ -43,53 +45,58 @@ type Extent struct {
 // ExtentBytesMax bounds an extent's data.
 const ExtentBytesMax = 1 << 20
 
-// A backup is the magic and then chunks, each a header, a head and data. The first chunk's head is the manifest, and
-// the last is empty.
+// A backup is the magic and then chunks, each a header, a head and data. The first chunk's head is the version and its
+// data the manifest, and the last chunk is empty.
 const (
 	magic            = "reclogBK"
-	chunkHeaderBytes = 12 // the lengths of the head and the data, and a checksum of all three
-	headBytesMax     = 64 << 10
+	chunkHeaderBytes = 12 // the lengths of the head and the data, and a checksum of all three and of the one before
+	headBytesMax     = 4 << 10
 )
 
 var le = binary.LittleEndian
 
-func writeChunk(w io.Writer, head, data []byte) error {
+// A chain is the checksum of the latest chunk. By it, none can be left out or moved.
+type chain uint32
+
+func (c *chain) add(lengths, head, data []byte) uint32 {
+	*c = chain(format.Checksum(le.AppendUint32(le.AppendUint32(slices.Concat(lengths, head), format.Checksum(data)), uint32(*c))))
+	return uint32(*c)
+}
+
+func (c *chain) write(w io.Writer, head, data []byte) error {
 	b := le.AppendUint32(le.AppendUint32(make([]byte, 0, chunkHeaderBytes+len(head)), uint32(len(head))), uint32(len(data)))
-	b = append(le.AppendUint32(b, checksum(b, head, data)), head...)
-	_, err := w.Write(b)
+	_, err := w.Write(append(le.AppendUint32(b, c.add(b, head, data)), head...))
 	if err == nil && len(data) > 0 {
 		_, err = w.Write(data)
 	}
 	return err
 }
 
-func checksum(lengths, head, data []byte) uint32 {
-	return format.Checksum(le.AppendUint32(slices.Concat(lengths, head), format.Checksum(data)))
-}
-
-// Write writes a backup.
-func Write(w io.Writer, m *Manifest, extents iter.Seq2[Extent, error]) error {
+// Write writes a backup of these images.
+func Write(w io.Writer, m *Manifest, images ...iter.Seq2[Extent, error]) error {
 	var c format.Coder
+	var chunks chain
 	m.code(&c)
-	if _, err := w.Write(append([]byte(magic), format.Version)); err != nil {
+	if _, err := io.WriteString(w, magic); err != nil {
 		return err
-	} else if err := writeChunk(w, c.Bytes, nil); err != nil {
+	} else if err := chunks.write(w, []byte{format.Version}, c.Bytes); err != nil {
 		return err
 	}
-	for e, err := range extents {
-		if err == nil && (!validName(e.File) || len(e.Data) > ExtentBytesMax || e.Offset < 0) {
-			err = fmt.Errorf("logmgr: a resource's image has a bad extent, of %d bytes of %q", len(e.Data), e.File)
-		}
-		if err != nil {
-			return err
-		}
-		c.Bytes = c.Bytes[:0]
-		e.code(&c)
-		if err := writeChunk(w, c.Bytes, e.Data); err != nil {
-			return err
+	for _, image := range images {
+		for e, err := range image {
+			if err != nil {
+				return err
+			} else if !e.valid() {
+				return fmt.Errorf("logmgr: a resource's image has a bad extent, of %d bytes at %d in %q", len(e.Data), e.Offset, e.File)
+			}
+			c.Bytes = c.Bytes[:0]
+			e.code(&c)
+			if err := chunks.write(w, c.Bytes, e.Data); err != nil {
+				return err
+			}
 		}
 	}
-	return writeChunk(w, nil, nil)
+	return chunks.write(w, nil, nil)
 }
 
 func (e *Extent) code(c *format.Coder) {
@@ -97,9 +104,11 @@ func (e *Extent) code(c *format.Coder) {
 	format.Number(c, &e.Offset)
 }
 
-// validName keeps a backup from writing anywhere but beside the log, or over the log itself.
-func validName(name string) bool {
-	return filepath.IsLocal(name) && name == filepath.Base(name) && name != "." && !bsds.IsLogFile(name)
+// valid keeps a backup from writing anywhere but beside the log, or over the log itself.
+func (e *Extent) valid() bool {
+	const nameBytesMax = 255 - len(stagedSuffix)
+	return e.Offset >= 0 && len(e.Data) <= ExtentBytesMax && len(e.File) <= nameBytesMax &&
+		filepath.IsLocal(e.File) && e.File == filepath.Base(e.File) && e.File != "." && !bsds.IsLogFile(e.File)
 }
 
 // ErrDamaged means that a backup is not what was written.
@@ -108,27 +117,32 @@ var ErrDamaged = errors.New("the backup is damaged or cut short")
 // A Reader reads a backup.
 type Reader struct {
 	Manifest
-	r   io.Reader
-	buf []byte
+	r      io.Reader
+	buf    []byte
+	chunks chain
 }
 
 // NewReader reads a backup's manifest.
 func NewReader(r io.Reader) (*Reader, error) {
 	b := &Reader{r: r}
-	start := make([]byte, len(magic)+1)
-	if err := b.fill(start); err != nil {
+	var start [len(magic)]byte
+	if err := b.fill(start[:]); err != nil {
 		return nil, err
-	} else if string(start[:len(magic)]) != magic {
+	}
+	version, manifest, err := b.chunk()
+	switch {
+	case err != nil:
+		return nil, err
+	case string(start[:]) != magic || len(version) != 1:
 		return nil, ErrDamaged
-	} else if version := start[len(magic)]; version != format.Version {
-		return nil, fmt.Errorf("%w: the backup has version %d, and this reclog reads version %d", bsds.ErrVersion, version, format.Version)
+	case version[0] != format.Version:
+		return nil, fmt.Errorf("%w: the backup has version %d, and this reclog reads version %d", bsds.ErrVersion, version[0], format.Version)
 	}
-	head, _, err := b.chunk()
-	c := format.Coder{Bytes: head, Decoding: true}
-	if b.code(&c); err == nil && !c.Done() {
-		err = ErrDamaged
+	c := format.Coder{Bytes: manifest, Decoding: true}
+	if b.code(&c); !c.Done() {
+		return nil, ErrDamaged
 	}
-	return b, err
+	return b, nil
 }
 
 func (b *Reader) fill(p []byte) error {
@@ -152,7 +166,7 @@ func (b *Reader) chunk() (head, data []byte, _ error) {
 	if err := b.fill(b.buf); err != nil {
 		return nil, nil, err
 	}
-	if head, data = b.buf[:headBytes], b.buf[headBytes:]; le.Uint32(header[8:]) != checksum(header[:8], head, data) {
+	if head, data = b.buf[:headBytes], b.buf[headBytes:]; le.Uint32(header[8:]) != b.chunks.add(header[:8], head, data) {
 		return nil, nil, ErrDamaged
 	}
 	return head, data, nil
@@ -167,7 +181,7 @@ func (b *Reader) Extents() iter.Seq2[Extent, error] {
 				return
 			}
 			e, c := Extent{Data: data}, format.Coder{Bytes: head, Decoding: true}
-			if e.code(&c); err == nil && (!c.Done() || !validName(e.File)) {
+			if e.code(&c); err == nil && (!c.Done() || !e.valid()) {
 				err = ErrDamaged
 			}
 			if !yield(e, err) || err != nil {

@@ -12,25 +12,28 @@ import (
 	"example.com/reclog/vfs"
 )
 
-const (
-	// StagedSuffix ends the name of a file that is being installed, and AsideSuffix that of one that it replaced.
-	StagedSuffix = ".restoring"
-	AsideSuffix  = ".damaged"
-)
+// AsideSuffix ends the name of a file that has been replaced.
+const AsideSuffix = ".damaged"
 
-// Install writes the files of a backup into dir, durably, in place of those named in old, which it sets aside. The
-// file whose name sorts first is the first to go and the last to come, so a crash never leaves it beside a mixture.
-func Install(fsys vfs.FS, dir string, extents iter.Seq2[Extent, error], old []string) (err error) {
+const stagedSuffix = ".restoring"
+
+// Install writes the files of a backup into dir, durably. If only is not nil it writes just those named there, and
+// sets aside any that exist. The file whose name sorts first is the first to go and the last to come, so a crash never
+// leaves it beside a mixture.
+func Install(fsys vfs.FS, dir string, extents iter.Seq2[Extent, error], only []string) (err error) {
 	files := map[string]vfs.File{}
 	defer func() {
 		for name, f := range files {
 			if _ = f.Close(); err != nil {
-				_ = fsys.Remove(filepath.Join(dir, name+StagedSuffix))
+				_ = fsys.Remove(filepath.Join(dir, name+stagedSuffix))
 			}
 		}
 	}()
 	for e, err := range extents {
-		if staged := filepath.Join(dir, e.File+StagedSuffix); err == nil && files[e.File] == nil {
+		if err == nil && files[e.File] == nil && only != nil && !slices.Contains(only, e.File) {
+			continue
+		}
+		if staged := filepath.Join(dir, e.File+stagedSuffix); err == nil && files[e.File] == nil {
 			_ = fsys.Remove(staged)
 			var f vfs.File
 			if f, err = fsys.Open(staged, vfs.Write|vfs.Create); err == nil {
@@ -63,13 +66,13 @@ func Install(fsys vfs.FS, dir string, extents iter.Seq2[Extent, error], old []st
 		}
 		return fsys.SyncDir(dir)
 	}
-	for _, name := range slices.Sorted(slices.Values(old)) {
+	for _, name := range slices.Sorted(slices.Values(only)) {
 		if err := rename(name, name+AsideSuffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	for _, name := range slices.Backward(names) {
-		if err := rename(name+StagedSuffix, name); err != nil {
+		if err := rename(name+stagedSuffix, name); err != nil {
 			return err
 		}
 	}

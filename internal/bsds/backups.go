@@ -42,6 +42,12 @@ func (b *BackingUp) code(c *format.Coder) {
 	})
 }
 
+// Unfinished reports whether the backup is still being taken, or was when the log stopped.
+func (b Backup) Unfinished() bool { return !b.Finished }
+
+// Stored reports whether the backup is a whole object among the archives.
+func (b Backup) Stored() bool { return b.Finished && b.Name != "" }
+
 // DropBackups lets go of the backups that match, and of the log that they hold.
 func (s *State) DropBackups(match func(Backup) bool) (dropped bool) {
 	s.Backups = slices.DeleteFunc(s.Backups, func(b Backup) bool {

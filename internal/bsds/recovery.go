@@ -28,6 +28,8 @@ type Resource struct {
 	Name  string
 	Born  rba.LRSN // none of its changes is this old
 	Saved rba.LRSN // as of when it saved its state, at the last checkpoint that changed this
+
+	Imaged bool // it can be backed up, so no backup may leave it out
 }
 
 // A Checkpoint is a place from which restart can begin.
@@ -42,6 +44,7 @@ func (r *Resource) Code(c *format.Coder) {
 	c.Text(&r.Name)
 	format.Number(c, &r.Born)
 	format.Number(c, &r.Saved)
+	c.Flag(&r.Imaged)
 }
 
 // Code codes the checkpoint.

@@ -5,9 +5,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+	"syscall"
 
 	"example.com/reclog/archive"
 	"example.com/reclog/internal/backup"
@@ -58,22 +60,24 @@ func readBackup(ctx context.Context, p place, name string, use func(*backup.Read
 	}
 	defer object.Close()
 	r, err := backup.NewReader(stream(ctx, object))
-	if err == nil {
+	if err == nil && r.Name != name {
+		err = fmt.Errorf("%w: it holds %q", backup.ErrDamaged, r.Name)
+	} else if err == nil {
 		err = use(r)
 	}
-	if errors.Is(err, backup.ErrDamaged) {
+	if errors.Is(err, backup.ErrDamaged) || errors.Is(err, syscall.EIO) {
 		err = &fault.DamageError{File: p.path(name), Cause: err.Error(), Lost: true}
 	}
 	return object.Size(), err
 }
 
-// UseBackup calls use with a backup, from one place after another until it meets no damage.
+// UseBackup calls use with a backup, from one place after another until it succeeds.
 func (sh *Shelf) UseBackup(ctx context.Context, s *bsds.State, name string, use func(*backup.Reader) error) (first error) {
 	_, at, _ := format.ParseBackupName(name)
 	places, first := sh.sources(ctx, s, s.Era(at-1))
 	for _, p := range places {
 		_, err := readBackup(ctx, p, name, use)
-		if !errors.Is(err, fault.ErrCorrupt) {
+		if err == nil || ctx.Err() != nil {
 			return err
 		}
 		first = cmp.Or(first, err)
@@ -91,23 +95,22 @@ func (sh *Shelf) CheckBackup(ctx context.Context, s *bsds.State, b bsds.Backup) 
 	return failures
 }
 
-// Backups returns the names of the backups, of a log that its archives describe, that hold no change from an RBA on.
-// The latest comes first.
-func (sh *Shelf) Backups(ctx context.Context, s *bsds.State, before rba.RBA) (names []string, _ error) {
+// Backups returns the backups among the archives of a log that they describe, and of its forebears, latest first.
+// Each has only its Name and At.
+func (sh *Shelf) Backups(ctx context.Context, s *bsds.State) (found []bsds.Backup, _ error) {
 	homes, err := sh.homes(ctx, s, s.CurrentEra())
 	if err != nil {
 		return nil, err
 	}
 	objects, err := homes[0].List(ctx, "")
-	ats := map[string]rba.RBA{}
 	for _, o := range objects {
 		// A forebear's backup counts only if it was made before the two parted.
-		if log, at, ok := format.ParseBackupName(o.Name); ok && at <= before && (log == s.ID || log == s.IDAt(at-1)) {
-			names, ats[o.Name] = append(names, o.Name), at
+		if log, at, ok := format.ParseBackupName(o.Name); ok && (log == s.ID || log == s.IDAt(at-1)) {
+			found = append(found, bsds.Backup{Name: o.Name, At: at})
 		}
 	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Compare(ats[b], ats[a]) })
-	return names, err
+	slices.SortFunc(found, func(a, b bsds.Backup) int { return cmp.Compare(b.At, a.At) })
+	return found, err
 }
 
 // Start returns where the archive that holds at starts.
@@ -160,16 +163,21 @@ func sweepBackups(ctx context.Context, p place, log format.LogID, kept func() []
 // evenBackups gives each home the backups that it lacks.
 func (sh *Shelf) evenBackups(ctx context.Context, s *bsds.State) error {
 	for _, b := range s.Backups {
-		homes, err := sh.owned(ctx, s, s.Era(b.At-1))
-		for i := 0; err == nil && b.Finished && b.Name != "" && i < len(homes)*len(homes); i++ {
-			if from, to := homes[i/len(homes)], homes[i%len(homes)]; from.name != to.name {
-				if err = cmp.Or(sh.provide(to), copyObject(ctx, from, to, b.Name)); errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
-					err = nil
-				}
-			}
+		if !b.Stored() {
+			continue
 		}
+		homes, err := sh.owned(ctx, s, s.Era(b.At-1))
 		if err != nil {
 			return err
+		}
+		for i, to := range homes {
+			// There are at most two, so this is the other.
+			if from := homes[len(homes)-1-i]; from.name != to.name {
+				err := cmp.Or(sh.provide(to), copyObject(ctx, from, to, b.Name))
+				if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+					return err
+				}
+			}
 		}
 	}
 	return nil

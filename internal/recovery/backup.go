@@ -62,9 +62,25 @@ func NewBackups(m *Manager, offload func(context.Context) error) *Backups {
 
 // Start starts taking the backups that nobody asks for.
 func (b *Backups) Start() {
-	if len(b.imagers) > 0 && !b.m.state().Archiving.Off {
+	if b.refusal() == nil {
 		b.running.Go(b.run)
 	}
+}
+
+// refusal says why no backup can be taken, if none can.
+func (b *Backups) refusal() error {
+	s := b.m.state()
+	for _, r := range s.Resources {
+		if r.Imaged && b.m.byName[r.Name] == nil {
+			return fmt.Errorf("%w: a backup must include %q; take it from the program that has that resource", fault.ErrNeedsResource, r.Name)
+		}
+	}
+	if len(b.imagers) == 0 {
+		return errors.New("logmgr: the log has no resource to back up; its archives are all that a restore needs")
+	} else if s.Archiving.Off {
+		return errors.New("logmgr: a backup goes to the archives, and archiving is off")
+	}
+	return nil
 }
 
 // Wake has it see whether a backup is due.
@@ -83,7 +99,9 @@ func (b *Backups) Stop() {
 }
 
 func (b *Backups) run() {
-	for began := time.Now(); b.life.Err() == nil; {
+	// The first of a schedule is timed from what is stored, or a program that often restarts would never reach it.
+	began := cmp.Or(timeOf(b.m.state().LatestBackup(true)), time.Now())
+	for b.life.Err() == nil {
 		s, wake := b.m.state(), b.wake
 		var timer <-chan time.Time
 		scheduled := time.Until(cmp.Or(timeOf(s.LatestBackup(false)), began).Add(s.BackupEvery))
@@ -136,10 +154,8 @@ func (b *Backups) outgrown(s *bsds.State) bool {
 //  2. keep each one's saved state from being overwritten, and note the end of the log;
 //  3. archive the log that far, and only then store the backup, so that none exists without its log.
 func (b *Backups) Take(ctx context.Context, own bool) (taken bsds.Backup, err error) {
-	if len(b.imagers) == 0 {
-		return taken, errors.New("logmgr: the log has no resource to back up; its archives are all that a restore needs")
-	} else if b.m.state().Archiving.Off {
-		return taken, errors.New("logmgr: a backup goes to the archives, and archiving is off")
+	if err := b.refusal(); err != nil {
+		return taken, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -150,21 +166,17 @@ func (b *Backups) Take(ctx context.Context, own bool) (taken bsds.Backup, err er
 	case <-ctx.Done():
 		return taken, ctx.Err()
 	}
-	unfinished := func(b bsds.Backup) bool { return !b.Finished }
-	note := func(s *bsds.State) error {
-		s.DropBackups(unfinished)
-		s.Backups = append(s.Backups, taken)
-		s.TrimBackups()
-		return nil
-	}
+	taken = bsds.Backup{Own: own}
 	defer func() {
 		if err != nil {
-			_ = b.m.Writer.Update(func(s *bsds.State) error { s.DropBackups(unfinished); return nil })
+			_ = b.m.Writer.Update(func(s *bsds.State) error { s.DropBackups(bsds.Backup.Unfinished); return nil })
 		}
 	}()
-
-	taken = bsds.Backup{Own: own}
-	if err := b.m.Writer.Update(note); err != nil {
+	if err := b.m.Writer.Update(func(s *bsds.State) error {
+		s.DropBackups(bsds.Backup.Unfinished)
+		s.Backups = append(s.Backups, taken)
+		return nil
+	}); err != nil {
 		return taken, err
 	}
 	manifest, err := b.checkpoint(ctx)
@@ -177,25 +189,36 @@ func (b *Backups) Take(ctx context.Context, own bool) (taken bsds.Backup, err er
 		defer release()
 		images = append(images, extents)
 	}
-	manifest.At, manifest.Time = b.m.Writer.Position().Next, rba.LRSNAt(time.Now())
-	taken.Name, taken.Hold, taken.At, taken.Time = format.BackupName(b.m.state().ID, manifest.At), manifest.Hold, manifest.At, manifest.Time
-	if err := cmp.Or(b.m.Writer.Update(note), b.offload(ctx)); err != nil {
-		return taken, err
+	end := b.m.Writer.Position()
+	manifest.Name, manifest.At, manifest.LRSN = format.BackupName(b.m.state().ID, end.Next), end.Next, end.LRSN
+	taken.Name, taken.Hold, taken.At, taken.Time = manifest.Name, manifest.Hold, manifest.At, rba.LRSNAt(time.Now())
+	if err = b.note(taken); err == nil {
+		err = b.offload(ctx)
 	}
-	if taken.Bytes, err = b.store(ctx, taken.Name, manifest, images); err != nil {
+	if err == nil {
+		taken.Bytes, err = b.store(ctx, manifest, images)
+	}
+	if taken.Finished = true; err == nil {
+		err = b.note(taken)
+	}
+	if err != nil {
 		return taken, fmt.Errorf("logmgr: back up: %w", err)
 	}
-	taken.Finished = true
-	if err = b.m.Writer.Update(func(s *bsds.State) error {
-		if !slices.ContainsFunc(s.Backups, unfinished) {
+	b.m.Events.Say(event.BackedUp, slog.String("backup", taken.Name), slog.Int64("bytes", taken.Bytes))
+	return taken, nil
+}
+
+// note records how the backup under way stands, unless it has lost its hold on the log.
+func (b *Backups) note(taken bsds.Backup) error {
+	return b.m.Writer.Update(func(s *bsds.State) error {
+		i := slices.IndexFunc(s.Backups, bsds.Backup.Unfinished)
+		if i < 0 {
 			return fmt.Errorf("%w: the backup gave way to a full disk", fault.ErrFull)
 		}
-		s.Backups = slices.DeleteFunc(s.Backups, unfinished)
-		return note(s)
-	}); err == nil {
-		b.m.Events.Say(event.BackedUp, slog.String("backup", taken.Name), slog.Int64("bytes", taken.Bytes))
-	}
-	return taken, err
+		s.Backups[i] = taken
+		s.TrimBackups()
+		return nil
+	})
 }
 
 func (b *Backups) checkpoint(ctx context.Context) (*backup.Manifest, error) {
@@ -215,21 +238,11 @@ func (b *Backups) checkpoint(ctx context.Context) (*backup.Manifest, error) {
 	return &backup.Manifest{Hold: min(s.Restart, from-min(from, 1)), Checkpoint: s.LastCheckpoint(), Resources: s.Resources}, nil
 }
 
-func (b *Backups) store(ctx context.Context, name string, m *backup.Manifest, images []iter.Seq2[backup.Extent, error]) (int64, error) {
+func (b *Backups) store(ctx context.Context, m *backup.Manifest, images []iter.Seq2[backup.Extent, error]) (int64, error) {
 	r, w := io.Pipe()
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	defer r.Close()
-	writing.Go(func() {
-		w.CloseWithError(backup.Write(w, m, func(yield func(backup.Extent, error) bool) {
-			for _, image := range images {
-				for e, err := range image {
-					if !yield(e, err) {
-						return
-					}
-				}
-			}
-		}))
-	})
-	return b.m.Source.Shelf.PutBackup(ctx, b.m.state(), name, r)
+	writing.Go(func() { w.CloseWithError(backup.Write(w, m, images...)) })
+	return b.m.Source.Shelf.PutBackup(ctx, b.m.state(), m.Name, r)
 }

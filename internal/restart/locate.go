@@ -46,6 +46,9 @@ func (st *site) survey(cfg Config) error {
 		return err
 	}
 	p := st.dirs[bsds.Primary]
+	if p.Has(bsds.RestoreMarker) {
+		return st.noLog()
+	}
 	if p.HasLog() && p.Copy == bsds.Mirror {
 		if cfg.Repair == nil || cfg.Mirror != "" || p.State.Owner == p.Path {
 			return fmt.Errorf("%w: %s %s; open that instead or, if it is lost, run reclog repair", fault.ErrNeedsRepair, p.Path, p.Why())
@@ -210,7 +213,7 @@ func (st *site) forkCopy(cfg Config, original *bsds.State) error {
 // vacate readies directories that hold no log for a new one.
 func (st *site) vacate(cfg Config) error {
 	p := st.dirs[bsds.Primary]
-	if cfg.New == nil || p.Err != nil || p.Has(bsds.RestoreMarker) && cfg.Populate == nil || p.State == nil && p.HasDataSets() {
+	if cfg.New == nil || p.Err != nil || p.State == nil && p.HasDataSets() {
 		return st.noLog()
 	}
 	copies := []bsds.Copy{bsds.Primary}

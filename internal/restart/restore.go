@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -23,8 +22,9 @@ import (
 // A Restore makes a new log from archives. It copies them, so that it depends on them no longer.
 type Restore struct {
 	From     *View
-	Start    rba.RBA                      // the archives before the one that holds this are left out
-	Beyond   func(rba.RBA, rba.LRSN) bool // whether a record is after the point to restore to
+	Start    rba.RBA  // the archives before the one that holds this are left out
+	ToRBA    rba.RBA  // if not 0, no record after this is restored
+	ToLRSN   rba.LRSN // likewise
 	Progress func(phase string, done, total int64)
 
 	// What Plan finds.
@@ -36,6 +36,7 @@ type Restore struct {
 	Resources []string
 
 	firstPlain rba.RBA
+	hasUnits   bool
 	width      rba.Width
 	origin     bsds.Checkpoint // at which the resources began, if the archives go back that far
 	manifest   backup.Manifest
@@ -43,45 +44,75 @@ type Restore struct {
 
 // Plan reads the archives through to the point, and chooses a backup. It changes nothing.
 func (r *Restore) Plan(ctx context.Context) error {
-	src := r.From.Source
-	s := src.State()
-	r.Range = rba.Range{Start: max(s.Kept.Start, format.Floor(r.Start)), End: s.Kept.End}
-	if r.Range.Start < s.Kept.End {
-		var err error
-		if r.Range.Start, err = src.Shelf.Start(ctx, s, r.Range.Start); err != nil {
-			return err
+	src, s := r.From.Source, r.From.State()
+	if at := max(r.ToRBA, r.Start+1); at > s.Kept.End {
+		return fmt.Errorf("%w in the archives as late as RBA %v; they hold %v", fault.ErrNoRecord, max(r.ToRBA, r.Start), s.Kept)
+	}
+	backups, err := src.Shelf.Backups(ctx, s)
+	if err != nil {
+		return err
+	}
+	r.Range.End = s.Kept.End
+	if r.Range.Start, err = src.Shelf.Start(ctx, s, max(s.Kept.Start, r.Start)); err == nil {
+		err = r.survey(ctx)
+	}
+	if d, ok := errors.AsType[*fault.DamageError](err); ok && r.ToRBA != 0 && r.ToRBA < d.Range.Start {
+		r.Range.End, r.LRSN = format.Floor(d.Range.Start), 0
+		err = r.survey(ctx)
+	}
+	// A backup is stored only after its log, so it shows archives to be missing from the end.
+	if err == nil && r.ToRBA == 0 && r.Range.End == s.Kept.End && len(backups) > 0 && backups[0].At > s.Kept.End {
+		err = &fault.DamageError{
+			File: backups[0].Name, Range: rba.Range{Start: s.Kept.End, End: backups[0].At}, Cause: "the archives before this backup are missing", Lost: true,
 		}
 	}
-	if err := r.survey(ctx); errors.Is(err, fault.ErrCorrupt) {
-		return fmt.Errorf("%w; restore to a point before that or, if what comes before is not needed, from one after", err)
-	} else if err != nil {
+	switch {
+	case errors.Is(err, fault.ErrCorrupt):
+		return fmt.Errorf("%w; restore to an RBA before that or, if what comes before is not needed, from one after", err)
+	case err != nil:
 		return err
-	} else if r.LRSN == 0 {
+	case r.LRSN == 0:
 		return fmt.Errorf("%w in the archives at or before that point; they start at RBA %v", fault.ErrNoRecord, r.Range.Start)
-	}
-	if len(r.Resources) == 0 {
+	case len(r.Resources) == 0 && !r.hasUnits:
 		return nil
 	}
-	names, err := src.Shelf.Backups(ctx, s, r.Range.End)
-	for _, name := range names {
-		err = src.Shelf.UseBackup(ctx, s, name, func(b *backup.Reader) error {
-			r.manifest = b.Manifest
+	return r.choose(ctx, backups)
+}
+
+// choose settles on the latest backup that is sound and has its log, or else on the resources' origin.
+func (r *Restore) choose(ctx context.Context, backups []bsds.Backup) error {
+	src := r.From.Source
+	for _, b := range backups {
+		if b.At > r.Range.End {
+			continue
+		}
+		fits := false
+		err := src.Shelf.UseBackup(ctx, src.State(), b.Name, func(b *backup.Reader) error {
+			if r.manifest = b.Manifest; b.Hold < r.Range.Start {
+				return nil
+			}
+			// An earlier restore may have cut the block in which a forebear's backup ends.
+			last, err := src.BlockHeader(ctx, format.Floor(b.At-1))
+			if fits = last.LRSN >= b.LRSN; err != nil || !fits {
+				return err
+			}
 			return b.Check()
 		})
 		if errors.Is(err, fault.ErrCorrupt) {
-			r.Skipped, err = append(r.Skipped, err), nil
-		} else if err != nil || r.manifest.Hold >= r.Range.Start {
-			r.Backup = name
+			r.Skipped = append(r.Skipped, err)
+		} else if err != nil || fits {
+			r.Backup = b.Name
+			for _, known := range r.manifest.Resources[min(len(r.Resources), len(r.manifest.Resources)):] {
+				r.Resources = append(r.Resources, known.Name)
+			}
 			return err
 		}
 	}
-	if r.manifest = (backup.Manifest{Hold: r.origin.From, Checkpoint: r.origin}); err == nil && r.origin.Record == 0 {
-		err = fmt.Errorf("%w: no sound backup is at or before RBA %v with its log, and the archives start at %v, after the resources did",
-			fault.ErrStateLost, r.Range.End, r.Range.Start)
+	if r.origin.Record == 0 {
+		return errors.Join(fmt.Errorf("%w: no sound backup is at or before RBA %v with its log, and the archives start at %v, after the resources did",
+			fault.ErrStateLost, r.Range.End, r.Range.Start), errors.Join(r.Skipped...))
 	}
-	if err != nil {
-		return errors.Join(err, errors.Join(r.Skipped...))
-	}
+	r.manifest = backup.Manifest{Hold: r.origin.From, LRSN: r.origin.Time, Checkpoint: r.origin}
 	return nil
 }
 
@@ -100,7 +131,7 @@ func (r *Restore) survey(ctx context.Context) error {
 		if end := format.Floor(c.RBA) + rba.RBA(c.BatchBlocks)*format.BlockBytes; c.BatchBlocks == 0 || end != batch.end {
 			batch.end, batch.start, batch.before = end, c.RBA, r.LRSN
 		}
-		if r.Beyond(c.RBA, c.LRSN) { // and so is the rest of its batch
+		if r.ToRBA != 0 && c.RBA > r.ToRBA || r.ToLRSN != 0 && c.LRSN > r.ToLRSN { // and so is the rest of its batch
 			r.Range.End, r.LRSN = batch.start, batch.before
 			return nil
 		}
@@ -108,7 +139,7 @@ func (r *Restore) survey(ctx context.Context) error {
 			told = c.RBA
 			r.Progress("checking archives", int64(told-r.Range.Start), total)
 		}
-		if r.width = c.Width(); c.Type == format.Plain {
+		if r.width, r.hasUnits = c.Width(), r.hasUnits || c.URID != 0; c.Type == format.Plain {
 			r.firstPlain = cmp.Or(r.firstPlain, c.RBA)
 		} else if c.Type == format.Checkpoint {
 			data, err := c.Borrow(ctx)
@@ -126,13 +157,8 @@ func (r *Restore) survey(ctx context.Context) error {
 	}
 }
 
-// Run carries the plan out, as the creation of the log that cfg describes. Until it has finished the directory is
-// marked, and holds no log.
+// Run carries the plan out, as the creation of the log that cfg describes, in a directory that [Claim] has given.
 func (r *Restore) Run(ctx context.Context, cfg Config) error {
-	marker := filepath.Join(cfg.Dir, bsds.RestoreMarker)
-	if err := mark(cfg.FS, cfg.Dir); err != nil {
-		return err
-	}
 	src, total := r.From.Source, r.Range.Bytes()
 	folder := filepath.Join(cfg.Dir, bsds.ArchiveFolder)
 	copied, tail, err := src.Shelf.CopyArchives(ctx, src.State(), r.Range, folder, func(at rba.RBA) {
@@ -143,7 +169,7 @@ func (r *Restore) Run(ctx context.Context, cfg Config) error {
 	}
 	cfg.New.Start, cfg.New.Width = tail.Start, max(r.width, cfg.New.Width)
 	cfg.New.DataSetBytes = max(cfg.New.DataSetBytes, tail.Bytes())
-	cfg.Archives = append(cfg.Archives, folder, marker)
+	cfg.Archives = append(cfg.Archives, folder)
 	cfg.Populate = func(to *ring.Ring) (func(*bsds.State), error) {
 		err := r.writeTail(ctx, to, tail.Start)
 		if err == nil && r.Backup != "" {
@@ -155,50 +181,10 @@ func (r *Restore) Run(ctx context.Context, cfg Config) error {
 		return func(s *bsds.State) { r.describe(s, copied, tail.Start) }, err
 	}
 	l, err := Open(cfg)
-	if err != nil {
-		return err
+	if err == nil {
+		l.Close()
 	}
-	defer l.Close()
-	return cmp.Or(cfg.FS.Remove(marker), cfg.FS.SyncDir(cfg.Dir))
-}
-
-// CheckRestorable returns an error unless dir is missing, vacant, or left by an interrupted restore.
-func CheckRestorable(fsys vfs.FS, dir string) error {
-	switch d := bsds.ReadDirectory(fsys, dir); {
-	case d.HasLog() || d.HasDataSets() && !d.Has(bsds.RestoreMarker):
-		return fmt.Errorf("%w in %s; name an empty or new directory", fault.ErrExists, dir)
-	case d.Has(bsds.RestoreMarker):
-		return d.Err
-	default:
-		return d.CheckVacant()
-	}
-}
-
-// mark marks a directory as being restored into, and removes what an interrupted restore left there.
-func mark(fsys vfs.FS, dir string) error {
-	if err := vfs.MkdirAll(fsys, dir); err != nil {
-		return err
-	}
-	lock, err := fsys.Lock(dir)
-	if err != nil {
-		return fmt.Errorf("logmgr: %w", err)
-	}
-	defer lock.Close()
-	if err := CheckRestorable(fsys, dir); err != nil {
-		return err
-	}
-	for _, folder := range []string{filepath.Join(dir, bsds.ArchiveFolder), dir} {
-		names, err := fsys.ReadDir(folder)
-		for _, name := range names {
-			if name != bsds.RestoreMarker && !bsds.IsClutter(name) {
-				err = cmp.Or(err, fsys.Remove(filepath.Join(folder, name)))
-			}
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-	}
-	return bsds.Provide(fsys, dir, 1, bsds.RestoreMarker)
+	return err
 }
 
 // writeTail puts the last archive's blocks in the first data set, and cuts the last of them at the point.
@@ -242,6 +228,6 @@ func (r *Restore) describe(s *bsds.State, copied []bsds.Archive, tail rba.RBA) {
 	}
 	s.Resources, s.Restart, s.Checkpoints = slices.Clone(r.manifest.Resources), r.manifest.Hold, []bsds.Checkpoint{r.manifest.Checkpoint}
 	for _, name := range r.Resources[min(len(s.Resources), len(r.Resources)):] {
-		s.Resources = append(s.Resources, bsds.Resource{Name: name, Born: cmp.Or(r.manifest.Time, r.origin.Time)})
+		s.Resources = append(s.Resources, bsds.Resource{Name: name, Born: r.manifest.LRSN})
 	}
 }

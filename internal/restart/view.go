@@ -45,6 +45,8 @@ func Look(ctx context.Context, fsys vfs.FS, events event.Log, dir string, open a
 	}
 	given := st.dirs[bsds.Primary]
 	switch {
+	case given.Has(bsds.RestoreMarker):
+		return nil, st.noLog()
 	case given.HasLog():
 	case errors.Is(given.Err, syscall.ENOTDIR):
 		return lookAtFile(ctx, fsys, given.Path)
