@@ -26,6 +26,9 @@ type Target interface {
 	Status(ctx context.Context) (Status, error)
 	// OpenQueue finds a queue. If there is none, it defines one if create is set, and otherwise fails.
 	OpenQueue(ctx context.Context, name string, create bool) (Queue, error)
+	// Backup makes the archive destinations hold all that a restore needs. A plain log needs only its archives, so
+	// it is offloaded, and the backup returned has no name.
+	Backup(ctx context.Context) (logmgr.BackupStatus, error)
 }
 
 // An Admin runs commands on a log or a store. Make one for each, and share it. Its methods, Add aside, may be
@@ -38,7 +41,10 @@ type Admin struct {
 	defining chan struct{} // held from looking at a definition until it is changed
 }
 
-var errNoStore = errors.New("this log has no store, and so no queues, page sets or buffer pools")
+var (
+	errNoStore   = errors.New("this log has no store, and so no queues, page sets or buffer pools")
+	errSuspended = errors.New("the log is suspended; first run RESUME QMGR LOG")
+)
 
 // New returns an Admin for a store. The settings that the log has now count as its initial ones.
 func New(s *store.Store) *Admin {
@@ -87,7 +93,7 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 		return reply.fail(errNoStore)
 	case !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb) && a.log.Health().Suspended:
 		// It would wait, and a script would never reach its RESUME.
-		return reply.fail(errors.New("the log is suspended; first run RESUME QMGR LOG"))
+		return reply.fail(errSuspended)
 	}
 	var err error
 	if c.List != nil {

@@ -116,6 +116,8 @@ func (m metrics) gauges(s Status) {
 	m.gauge("units_in_doubt", "Prepared units that wait for their coordinator.", float64(len(s.InDoubt)))
 	m.gauge("oldest_unit_age_seconds", "Time since the oldest open unit began, or 0.", s.age(h.OldestSince).Seconds())
 	m.gauge("checkpoint_age_seconds", "Time since the last checkpoint, or 0.", s.age(h.Checkpoint).Seconds())
+	m.gauge("backups", "Backups that are kept, the log's own included.", float64(len(s.Backups)))
+	m.gauge("backup_age_seconds", "Time since the latest backup, or 0.", s.age(s.latestBackup().Time).Seconds())
 	m.gauge("rba_headroom_bytes", "Log that can be written before the RBA range ends.", float64(s.RBAHeadroom))
 	m.gauge("rba_urgency", "0 if the RBA range is ample; 1, 2 and 3 as it runs out.", float64(h.RBABytes.Urgency(h.End)))
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 )
 
@@ -25,6 +26,7 @@ type operation string
 const (
 	opExecute operation = "execute"
 	opStatus  operation = "status"
+	opBackup  operation = "backup"
 	opOpen    operation = "open"
 	opPut     operation = "put"
 	opTake    operation = "take"
@@ -34,6 +36,7 @@ const (
 type answer struct {
 	Reply   Reply
 	Status  []byte // as JSON
+	Backup  logmgr.BackupStatus
 	Count   int
 	Bodies  [][]byte
 	Err     string
@@ -89,6 +92,8 @@ func (s *session) do(ctx context.Context, c call) (ans answer, err error) {
 		ans.Reply, err = s.admin.Execute(ctx, c.Text)
 	case c.Op == opStatus:
 		ans.Status, err = json.Marshal(StatusOf(s.admin.log, s.admin.store))
+	case c.Op == opBackup:
+		ans.Backup, err = s.admin.Backup(ctx)
 	case c.Op == opOpen:
 		if err = s.queue.putBack(); err == nil {
 			s.queue, err = s.admin.openQueue(ctx, c.Text, c.Create)

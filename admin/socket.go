@@ -31,8 +31,9 @@ type Socket struct {
 	serving  sync.WaitGroup
 }
 
-// Listen lets "reclog mqsc", "status", "put" and "get", and [Dial], reach the log while this process has it open.
-// The socket is admin/socket in the log's directory, and only its owner can use it. Close it before the log.
+// Listen lets "reclog mqsc", "status", "backup", "put" and "get", and [Dial], reach the log while this process has
+// it open. The socket is admin/socket in the log's directory, and only its owner can use it.
+// Close it before the log.
 func (a *Admin) Listen() (*Socket, error) {
 	dir := a.initial.Copies[0].Dir
 	s, err := listen(dir)

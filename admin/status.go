@@ -18,6 +18,8 @@ type Status struct {
 	RBAHeadroom uint64        `json:"rba_headroom"` // bytes of log before it stops for good
 	InDoubt     []string      `json:"in_doubt"`
 
+	Backups []logmgr.BackupStatus `json:"backups"` // oldest first
+
 	Stats     logmgr.Stats  `json:"stats"`
 	CommitP50 time.Duration `json:"commit_p50_ns"` // upper bounds, from [logmgr.Latency]
 	CommitP99 time.Duration `json:"commit_p99_ns"`
@@ -53,7 +55,7 @@ func StatusOf(log *logmgr.Log, s *store.Store) Status {
 	stop := h.RBABytes.Stop()
 	st := Status{
 		Time: time.Now().UTC(), Log: h, RBAHeadroom: uint64(stop - min(h.End, stop)), InDoubt: append([]string{}, log.InDoubt()...),
-		Stats: log.Stats(), CommitP50: latency.Quantile(0.5), CommitP99: latency.Quantile(0.99),
+		Stats: log.Stats(), CommitP50: latency.Quantile(0.5), CommitP99: latency.Quantile(0.99), Backups: log.Backups(),
 	}
 	st.Problems = st.diagnose()
 	if s != nil {

@@ -40,6 +40,9 @@ func (s Status) WriteText(w io.Writer) error {
 	}
 	row("ring", "%d%% used, %s free of %s in %d data sets", s.ringPercent(), size(h.FreeBytes), size(h.RingBytes), h.DataSets)
 	row("offload", "%s", s.offloadText())
+	if s.Store != nil || len(s.Backups) > 0 {
+		row("backups", "%s", s.backupsText())
+	}
 	row("held by", "%s", h.HeldBy)
 	row("rba", "%v, %s left of the %d-byte range", h.End, size(s.RBAHeadroom), h.RBABytes)
 	if h.OpenUnits == 0 {

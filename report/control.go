@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
@@ -52,10 +51,7 @@ func (o *Options) Set(keyword, value string) (err error) {
 	case "SINCE":
 		err = setBound(&o.LRSNStart, value, parseTime, 0)
 	case "UNTIL":
-		// Times are printed to the microsecond, and one copied from a report must take in its own record.
-		if err = setBound(&o.LRSNEnd, value, parseTime, 1); err == nil {
-			o.LRSNEnd += 999 - o.LRSNEnd%1000
-		}
+		err = setBound(&o.LRSNEnd, value, ParseUntil, 1)
 	case "URID":
 		err = add(&o.URIDs, value, rba.Parse)
 	case "PAGESET":
@@ -140,17 +136,4 @@ func parseData(value string) ([]byte, error) {
 		return data, nil
 	}
 	return nil, fmt.Errorf("%.40q: want pairs of hexadecimal digits", value)
-}
-
-// parseTime reads a time, in UTC as reports print it unless it has a zone, or how long ago.
-func parseTime(value string) (rba.LRSN, error) {
-	if ago, err := time.ParseDuration(value); err == nil && ago >= 0 {
-		return rba.LRSNAt(time.Now().Add(-ago)), nil
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, strings.Replace(strings.ToUpper(value), " ", "T", 1)); err == nil {
-			return rba.LRSNAt(t), nil
-		}
-	}
-	return 0, fmt.Errorf("%.40q is not a time: want one such as 2027-01-02T03:04:05Z, or how long ago, such as 15m", value)
 }

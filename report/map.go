@@ -14,7 +14,7 @@ import (
 )
 
 // Map prints a log's settings, copies, bounds, holds, resources and checkpoints, a drawing of its ring, and a row for
-// each data set and archive.
+// each data set, archive and backup.
 func Map(w io.Writer, format Format, m logmgr.Map) error {
 	if format == JSON {
 		return object(&printer{w: w}, "map", m)
@@ -30,6 +30,10 @@ func Map(w io.Writer, format Format, m logmgr.Map) error {
 		writeRing(table, m)
 		writeDataSets(table, m.DataSets)
 		writeArchives(table, m.Archives)
+		if len(m.Backups) > 0 {
+			fmt.Fprintln(table)
+			writeBackups(table, m.Backups)
+		}
 	}
 	if err := table.Flush(); err != nil {
 		return err

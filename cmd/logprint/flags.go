@@ -26,7 +26,7 @@ var statementFlags = []struct{ name, keyword, usage string }{
 	{"rba-end", "RBAEND", "end with the last record at or before this `RBA`"},
 	{"lrsn-start", "LRSNSTART", "start with the first record at or after this `LRSN`"},
 	{"lrsn-end", "LRSNEND", "end with the last record at or before this `LRSN`"},
-	{"since", "SINCE", "start at this `TIME`: 2027-01-02T03:04:05 in UTC, or 15m for that long ago"},
+	{"since", "SINCE", "start at this `TIME`: 2027-01-02T03:04:05 in UTC, or 15m or 1d for that long ago"},
 	{"until", "UNTIL", "end at this `TIME`"},
 	{"urid", "URID", "select the unit of recovery with this `URID`"},
 	{"queue", "QUEUE", "select the queue with this `NAME`, which may end in *"},
@@ -54,8 +54,8 @@ func (r *request) addFlags(cmd *cobra.Command) {
 	flags.Var(cli.Name(&r.ExtractDir), "extract", "write the messages to files in this `DIR`, by their units' outcomes")
 	flags.BoolVar(&r.Stats, "stats", false, "count the records by resource manager and type")
 	flags.BoolVarP(&r.Follow, "follow", "f", false, "wait for more records, until interrupted")
-	flags.BoolVar(&r.showMap, "map", false, "draw the ring, and list the settings, holds, checkpoints, data sets and archives")
-	flags.BoolVar(&r.verify, "verify", false, "check every copy of every block")
+	flags.BoolVar(&r.showMap, "map", false, "draw the ring, and list the settings, holds, checkpoints, data sets, archives and backups")
+	flags.BoolVar(&r.verify, "verify", false, "check every copy of every block and backup")
 	flags.BoolVar(&r.asJSON, "json", false, "print one JSON object a line")
 	flags.Var(cli.Name(&r.logID), "log-id", "choose the log with this `ID` among the archives of several")
 }

@@ -77,10 +77,10 @@ For shell completion, see "logprint completion --help".`,
 				ctx, stop = cli.Interruptible(ctx)
 				defer stop()
 			}
-			if !r.Follow && watched() {
-				meter := startMeter(out, os.Stderr, meterInterval)
-				defer meter.stop()
-				out, r.Progress = meter, meter.set
+			if !r.Follow && cli.Watched() {
+				meter := cli.StartMeter(out)
+				defer meter.Stop()
+				out, r.Progress = meter, func(done, total int64) { meter.Set("reading", done, total) }
 			}
 			return cli.Cause(ctx, r.run(ctx, out, inputs))
 		},
@@ -100,7 +100,7 @@ func (r *request) run(ctx context.Context, out io.Writer, inputs []report.Input)
 			err = report.Map(out, r.Format, in.Log.Map())
 		}
 		if r.verify && err == nil {
-			err = report.Verify(ctx, out, r.Format, in.Log)
+			err = report.Verify(ctx, out, r.Format, in.Log, s3.Open)
 		}
 		if err != nil && !errors.Is(err, logmgr.ErrCorrupt) {
 			return err

@@ -25,6 +25,7 @@ A store is a log with queues and tables in it.`,
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.AddCommand(initCommand(), putCommand(), getCommand(), mqscCommand(), statusCommand(), replayCommand())
-	root.AddCommand(appendCommand(), catCommand(), releaseCommand(), offloadCommand(), repairCommand(), rbaCommand())
+	root.AddCommand(appendCommand(), catCommand(), releaseCommand(), offloadCommand(), rbaCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), repairCommand())
 	os.Exit(cli.Run(root, func(error) int { return cli.ExitFailure }))
 }

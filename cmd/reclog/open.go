@@ -62,14 +62,23 @@ func needsStore(dir string, err error) bool {
 	return errors.Is(err, logmgr.ErrNeedsResource) && checkStore(dir) == nil
 }
 
+// readMap describes a log, running or not, and changes nothing.
+func readMap(dir string) (logmgr.Map, error) {
+	log, err := logmgr.Inspect(dir, logmgr.InspectOptions{OpenArchive: s3.Open})
+	if err != nil {
+		return logmgr.Map{}, err
+	}
+	defer log.Close()
+	return log.Map(), nil
+}
+
 // checkStore fails unless dir holds a store. It changes nothing.
 func checkStore(dir string) error {
-	log, err := logmgr.Inspect(dir, logmgr.InspectOptions{OpenArchive: s3.Open})
+	m, err := readMap(dir)
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	if !slices.Contains(log.Map().Resources, store.ResourceName) {
+	if !slices.Contains(m.Resources, store.ResourceName) {
 		return fmt.Errorf("the log in %s has no queues; to read its records: reclog cat %[1]s", dir)
 	}
 	return nil

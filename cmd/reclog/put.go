@@ -1,6 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
 	"github.com/spf13/cobra"
 
 	"example.com/reclog/admin"
@@ -24,6 +29,9 @@ If it stops early, the error names the first line that was not put.`,
 		Args:              cli.Args("DIR", "QUEUE"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkQueueName(args[1]); err != nil {
+				return err
+			}
 			ctx, stop := cli.Interruptible(cmd.Context())
 			defer stop()
 			return withQueue(ctx, cmd, args[0], args[1], true, func(q admin.Queue) error {
@@ -31,4 +39,13 @@ If it stops early, the error names the first line that was not put.`,
 			})
 		},
 	}
+}
+
+// checkQueueName refuses what the store would, before a store is created for it.
+func checkQueueName(name string) error {
+	const bytesMax = 255
+	if len(name) > bytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return fmt.Errorf("queue name %.300q: want 1 to %d bytes of printable text", name, bytesMax)
+	}
+	return nil
 }

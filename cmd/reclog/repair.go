@@ -10,16 +10,20 @@ import (
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/report"
+	"example.com/reclog/store"
 )
 
 func repairCommand() *cobra.Command {
 	var opts logmgr.RepairOptions
 	cmd := &cobra.Command{
 		Use:   "repair DIR",
-		Short: "Mend a stopped log from its sound copy",
+		Short: "Mend a stopped log from its sound copy, and a store from its backup",
 		Long: `Mend damaged blocks from the sound copy, rebuild a copy that is missing or
 retired, and give a log that was copied with cp an identity of its own. The log
 must not be in use.
+
+In a store, read every page in use too. If a page set is lost or damaged, rebuild
+the page sets from the latest sound backup and the log, to the last commit.
 
 If one directory of a dual log is lost, repair takes the other as current: give
 that as DIR. Damage that is in every copy is reported, and left as it is.`,
@@ -31,7 +35,7 @@ that as DIR. Damage that is in every copy is reported, and left as it is.`,
 			opts.Logger, opts.OpenArchive = cli.Logger(cmd), s3.Open
 			var done logmgr.RepairReport
 			err := afterRestart(cmd, args[0], func() (err error) {
-				done, err = logmgr.Repair(cmd.Context(), args[0], opts)
+				done, err = store.Repair(cmd.Context(), args[0], opts)
 				return err
 			})
 			steps := describeRepair(done)

@@ -16,15 +16,26 @@ import (
 // withTarget calls use with the log in dir: through its socket if a program has it open, and otherwise with what
 // open gives.
 func withTarget(dir string, use func(admin.Target) error, open func(use func(admin.Target) error) error) error {
-	if client, err := admin.Dial(dir); err == nil {
-		defer client.Close()
-		return use(client)
+	client, err := admin.Dial(dir)
+	if err != nil {
+		inUse := open(use)
+		if !errors.Is(inUse, logmgr.ErrLocked) {
+			return inUse
+		} else if client, err = dialPrimary(dir); err != nil {
+			return fmt.Errorf("%w\nTo reach a log while it runs, its program must open the socket: admin.New(s).Listen()", inUse)
+		}
 	}
-	err := open(use)
-	if errors.Is(err, logmgr.ErrLocked) {
-		return fmt.Errorf("%w\nTo reach a log while it runs, its program must open the socket: admin.New(s).Listen()", err)
+	defer client.Close()
+	return use(client)
+}
+
+// dialPrimary finds the socket of a log that may have been named by its mirror.
+func dialPrimary(dir string) (*admin.Client, error) {
+	m, err := readMap(dir)
+	if err == nil && len(m.Copies) > 0 {
+		dir = m.Copies[0].Dir
 	}
-	return err
+	return admin.Dial(dir)
 }
 
 // withQueue calls use with a queue of the store in dir. With create, it makes both if need be.
@@ -47,14 +58,18 @@ func withQueue(ctx context.Context, cmd *cobra.Command, dir, name string, create
 
 // withAdmin calls use with the log in dir, and its store if it has one.
 func withAdmin(cmd *cobra.Command, dir string, use func(admin.Target) error) error {
-	return withTarget(dir, use, func(use func(admin.Target) error) error {
-		s := &stopped{dir: dir, opts: complete(cmd, logmgr.Options{MustExist: true, FailWhenFull: true})}
-		if err := s.open(checkStore(dir) == nil); err != nil {
-			return err
-		}
-		err := use(s)
-		return errors.Join(err, s.close())
-	})
+	return withTarget(dir, use, func(use func(admin.Target) error) error { return withStopped(cmd, dir, logmgr.Options{}, use) })
+}
+
+// withStopped is withAdmin for a log that no program has open.
+func withStopped(cmd *cobra.Command, dir string, opts logmgr.Options, use func(admin.Target) error) error {
+	opts.MustExist, opts.FailWhenFull = true, true
+	s := &stopped{dir: dir, opts: complete(cmd, opts)}
+	if err := s.open(checkStore(dir) == nil); err != nil {
+		return err
+	}
+	err := use(s)
+	return errors.Join(err, s.close())
 }
 
 // A stopped is a log that this process has opened. A plain one gains a store only when a command defines part of

@@ -13,6 +13,7 @@ import (
 
 	"example.com/reclog/compress"
 	"example.com/reclog/rba"
+	"example.com/reclog/report"
 )
 
 // RBA returns a flag value that reads an RBA in hexadecimal into p.
@@ -62,10 +63,22 @@ func Allowance(p *int64) pflag.Value {
 // Duration returns a flag value that reads a time above zero, such as 90s, into p.
 func Duration(p *time.Duration) pflag.Value {
 	return value[time.Duration]{p, "TIME", func(s string) (time.Duration, error) {
-		if d, err := time.ParseDuration(s); err == nil && d > 0 {
+		if d, err := report.ParseDuration(s); err == nil && d > 0 {
 			return d, nil
 		}
-		return 0, errors.New("want a time above zero, such as 90s, 15m or 72h")
+		return 0, errors.New("want a time above zero, such as 90s, 15m, 12h or 7d")
+	}}
+}
+
+// Period is like [Duration], but also reads "never", as the -1 that means so to an option.
+func Period(p *time.Duration) pflag.Value {
+	return value[time.Duration]{p, "TIME", func(s string) (d time.Duration, _ error) {
+		if s == "never" {
+			return -1, nil
+		} else if err := Duration(&d).Set(s); err != nil {
+			return 0, fmt.Errorf("%w, or never", err)
+		}
+		return d, nil
 	}}
 }
 

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"fmt"
@@ -15,10 +15,10 @@ func TestProgressAppearsLateAndMakesWayForOutput(t *testing.T) {
 		var screen strings.Builder
 		m := startMeter(&screen, &screen, time.Second)
 		fmt.Fprintln(m, "quick")
-		m.set(1<<30, 4<<30)
+		m.Set("reading", 1<<30, 4<<30)
 		time.Sleep(1500 * time.Millisecond)
 		fmt.Fprintln(m, "slow")
-		m.stop()
+		m.Stop()
 		assert.Regexp(t, `^quick\n\rreading for 1s: 25% of 4.0 GiB\r {30}\rslow\n$`, screen.String())
 	})
 }

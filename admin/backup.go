@@ -1,0 +1,45 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/reclog/logmgr"
+)
+
+// Backup implements [Target]. Commits go on meanwhile.
+func (a *Admin) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
+	switch h := a.log.Health(); {
+	case !h.Archiving:
+		return logmgr.BackupStatus{}, errors.New("a backup goes to the archives, and this log keeps none; stop it, and copy its directory instead")
+	case h.Suspended:
+		return logmgr.BackupStatus{}, errSuspended
+	case len(a.initial.Resources) > 0:
+		return a.log.Backup(ctx)
+	default:
+		return logmgr.BackupStatus{RBA: h.End}, a.log.Offload(ctx)
+	}
+}
+
+// Backup implements [Target].
+func (c *Client) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
+	ans, err := c.call(ctx, call{Op: opBackup})
+	return ans.Backup, err
+}
+
+// latestBackup returns the zero value if there is none.
+func (s Status) latestBackup() (latest logmgr.BackupStatus) {
+	if len(s.Backups) > 0 {
+		latest = s.Backups[len(s.Backups)-1]
+	}
+	return latest
+}
+
+func (s Status) backupsText() string {
+	if len(s.Backups) == 0 {
+		return "none"
+	}
+	latest := s.latestBackup()
+	return fmt.Sprintf("%d kept; the latest is %s, taken %s", len(s.Backups), size(latest.Bytes), s.ago(latest.Time))
+}

@@ -1,0 +1,43 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/reclog/rba"
+)
+
+// leadingDays takes only a small d after a few digits, so that an RBA as it is printed is never a duration.
+var leadingDays = regexp.MustCompile(`^(\d{1,4})d(\d.*)?$`)
+
+// ParseDuration is [time.ParseDuration], but the value may start with days of 24 hours, as in 1d or 2d12h.
+func ParseDuration(value string) (time.Duration, error) {
+	if parts := leadingDays.FindStringSubmatch(value); parts != nil {
+		days, _ := strconv.Atoi(parts[1])
+		value = strconv.Itoa(24*days) + "h" + parts[2]
+	}
+	return time.ParseDuration(value)
+}
+
+// parseTime reads a time, in UTC as reports print it unless it has a zone, or how long ago.
+func parseTime(value string) (rba.LRSN, error) {
+	if ago, err := ParseDuration(value); err == nil && ago >= 0 {
+		return rba.LRSNAt(time.Now().Add(-ago)), nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if t, err := time.Parse(layout, strings.Replace(strings.ToUpper(value), " ", "T", 1)); err == nil {
+			return rba.LRSNAt(t), nil
+		}
+	}
+	return 0, fmt.Errorf("%.40q is not a time: want one such as 2027-01-02T03:04:05Z, or how long ago, such as 15m or 1d", value)
+}
+
+// ParseUntil reads a time, or how long ago, as the end of a range. Times are printed to the microsecond, and one that
+// is copied from a report takes in its own record.
+func ParseUntil(value string) (rba.LRSN, error) {
+	lrsn, err := parseTime(value)
+	return lrsn + 999 - lrsn%1000, err
+}
