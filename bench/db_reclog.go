@@ -18,9 +18,13 @@ type storeDB struct {
 }
 
 func (s site) openStore(ctx context.Context, resources map[string]logmgr.Resource) (*storeDB, error) {
-	opts := store.Options{Log: s.defaultOptions(), PoolSize: int64(s.poolBytes())}
-	opts.Log.Resources = resources
-	st, err := store.Open(filepath.Join(s.path, "store"), opts)
+	opts := s.defaultOptions()
+	opts.Resources = resources
+	return s.openStoreWith(ctx, opts)
+}
+
+func (s site) openStoreWith(ctx context.Context, opts logmgr.Options) (*storeDB, error) {
+	st, err := store.Open(filepath.Join(s.path, "store"), store.Options{Log: opts, PoolSize: int64(s.poolBytes())})
 	if err != nil {
 		return nil, err
 	}
@@ -40,14 +44,18 @@ func (s site) openLappedStore(ctx context.Context) (*storeDB, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.lap(ctx, db); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func (s site) lap(ctx context.Context, db *storeDB) (err error) {
 	filler := make([]byte, 32*kib)
 	for n := 0; n < s.ringBytes() && err == nil; n += len(filler) {
 		_, err = db.Log().Append(ctx, filler)
 	}
-	if err = errors.Join(err, db.settle()); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
+	return errors.Join(err, db.settle())
 }
 
 func (db *storeDB) tune(int) {}

@@ -22,6 +22,7 @@ var suites = []suite{
 	unitSuite, redoSuite, oldUnitSuite, checkpointSuite, hugeUnitSuite,
 	storeSetSuite, storeQueueSuite, storeJobSuite, storeReadSuite, storeScanSuite, storeRestartSuite,
 	storeLargeSuite, storeDeepSuite, storeHugeSuite,
+	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite,
 	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
 }
 

@@ -37,9 +37,13 @@ var storeJobSuite = suite{
 }
 
 func setRows(ctx context.Context, s site, c cell, db database, rows int) (sample, error) {
-	return s.measureCommits(ctx, c, func(_ int, data []byte) error {
+	return s.measureCommits(ctx, c, setRandomRow(db, rows))
+}
+
+func setRandomRow(db database, rows int) commitFunc {
+	return func(_ int, data []byte) error {
 		return db.update(func(tx txn) error { return tx.set(randomKey(rows), data) })
-	})
+	}
 }
 
 func passMessages(ctx context.Context, s site, c cell, db database, _ int) (sample, error) {
