@@ -161,10 +161,14 @@ func (f *folder) Delete(ctx context.Context, name string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := f.fs.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	err := f.fs.Remove(f.path(name))
+	if err == nil { // or a power cut could undo an earlier deletion and not a later one, which a restore would take for a gap
+		err = f.fs.SyncDir(f.dir)
 	}
-	return nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }
 
 // Tidy removes the partial files whose names start with prefix, and makes all deletions durable.

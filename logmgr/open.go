@@ -54,7 +54,9 @@ func Open(dir string, opts Options) (*Log, error) {
 		hooks.Stalled = func() { l.units.Request(checkpoint.Crowded) }
 	}
 	l.writer.SetHooks(hooks)
-	l.backups.Start()
+	if !opts.restoring {
+		l.backups.Start()
+	}
 	cfg.Events.Say(event.RestartEnded, slog.String("end", l.Bounds().End.String()))
 	return l, nil
 }

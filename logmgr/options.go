@@ -63,6 +63,8 @@ type Options struct {
 	Logger *slog.Logger
 	// FS is the file system; nil means the operating system's.
 	FS vfs.FS
+
+	restoring bool // the log is opened only to finish a restore, which no backup should slow
 }
 
 const (

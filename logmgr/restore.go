@@ -85,7 +85,8 @@ func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report
 				return err
 			}
 			return opts.Apply(r.Resources, Options{
-				MustExist: true, Resources: opts.Log.Resources, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: fsys,
+				restoring: true, MustExist: true,
+				Resources: opts.Log.Resources, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: fsys,
 				Progress: func(p Progress) {
 					if !p.Undoing {
 						r.Progress("applying the log", p.Done, p.Total)

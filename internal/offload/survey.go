@@ -41,10 +41,10 @@ func (sh *Shelf) Survey(ctx context.Context, name string, log format.LogID) (*Li
 			ranges[id] = append(ranges[id], r)
 		}
 	}
-	// A log's first archive starts with blocks of the log that it came from.
+	// A log's first archives start with blocks of the log that it came from.
 	before, tips := map[format.LogID][]bsds.Era{}, maps.Clone(ranges)
 	for id, rs := range ranges {
-		if before[id], err = identities(ctx, p, id, rs[0]); err != nil {
+		if before[id], err = identities(ctx, p, id, rs...); err != nil {
 			return nil, err
 		}
 		for _, era := range before[id] {
@@ -85,31 +85,38 @@ func trace(log format.LogID, ranges map[format.LogID][]rba.Range, before map[for
 	return l
 }
 
-// identities returns the other logs whose blocks an archive starts with. Damage is left for a reader to report.
-func identities(ctx context.Context, p place, log format.LogID, r rba.Range) (eras []bsds.Era, _ error) {
-	rd, err := openReader(ctx, p, log, r)
-	if err == nil {
+// identities returns the other logs whose blocks a log's archives start with. They fill several if it was forked with
+// data sets still to offload. Damage is left for a reader to report.
+func identities(ctx context.Context, p place, log format.LogID, ranges ...rba.Range) (eras []bsds.Era, _ error) {
+	scan := func(r rba.Range) (reached bool, _ error) {
+		rd, err := openReader(ctx, p, log, r)
+		if err != nil {
+			return false, err
+		}
 		defer rd.close()
-	}
-	for at := r.Start; at < r.End && err == nil; at += format.BlockBytes {
-		var blocks []byte
-		if blocks, err = rd.from(ctx, at); err != nil {
-			break
+		for at := r.Start; at < r.End; at += format.BlockBytes {
+			blocks, err := rd.from(ctx, at)
+			if err != nil {
+				return false, err
+			}
+			switch id := format.BlockAt(blocks, 0).Header().Log; {
+			case id == log:
+				return true, nil
+			case id == 0: // a blank
+			case len(eras) == 0 || eras[len(eras)-1].ID != id:
+				eras = append(eras, bsds.Era{ID: id, End: at + format.BlockBytes})
+			default:
+				eras[len(eras)-1].End = at + format.BlockBytes
+			}
 		}
-		switch id := format.BlockAt(blocks, 0).Header().Log; {
-		case id == log:
-			return eras, nil
-		case id == 0: // a blank
-		case len(eras) == 0 || eras[len(eras)-1].ID != id:
-			eras = append(eras, bsds.Era{ID: id, End: at + format.BlockBytes})
-		default:
-			eras[len(eras)-1].End = at + format.BlockBytes
+		return false, nil
+	}
+	for _, r := range ranges {
+		if reached, err := scan(r); reached || err != nil && !errors.Is(err, fault.ErrCorrupt) {
+			return eras, err
 		}
 	}
-	if errors.Is(err, fault.ErrCorrupt) {
-		err = nil
-	}
-	return eras, err
+	return eras, nil
 }
 
 // SurveyFile returns the log that one archive holds a part of, whatever the file has been named.

@@ -131,8 +131,8 @@ func timeOf(b bsds.Backup) time.Time {
 	return b.Time.Time()
 }
 
-// outgrown reports whether there is no backup, or the archives since the latest are larger than a new one would be,
-// or more than the catalogue can list.
+// outgrown reports whether there is no backup where the archives now go, or those since the latest are larger than a new
+// one would be, or more than the catalogue can list.
 func (b *Backups) outgrown(s *bsds.State) bool {
 	latest := s.LatestBackup(true)
 	var since, size int64
@@ -145,7 +145,8 @@ func (b *Backups) outgrown(s *bsds.State) bool {
 		size += r.Resource.(Imager).ImageBytes()
 	}
 	overflows := s.Archiving.MaxArchives == bsds.ArchivesMax && !s.Uncatalogued().Empty() && s.Uncatalogued().End > latest.At
-	return !latest.Finished || since > max(ownBackupBytesMin, size) || overflows && since > size
+	moved := s.Era(max(latest.At, 1)-1).To != s.Archiving.To
+	return !latest.Finished || moved || since > max(ownBackupBytesMin, size) || overflows && since > size
 }
 
 // Take takes a backup:

@@ -114,11 +114,13 @@ func (s *setImage) read(r *root, buf []byte, yield func(logmgr.Extent) bool) err
 	}
 	defer f.Close()
 	var generations uint64
-	for first, end := rootPages, 0; first < s.pages; first = end + 1 {
-		for end = first; end < min(s.pages, first+extentPages) && !s.unused.has(uint32(end)); {
+	for first := rootPages; first < s.pages; {
+		end := first
+		for end < min(s.pages, first+extentPages) && !s.unused.has(uint32(end)) {
 			end++
 		}
 		if end == first {
+			first++
 			continue
 		}
 		run := buf[:(end-first)*PageBytes]
@@ -136,9 +138,10 @@ func (s *setImage) read(r *root, buf []byte, yield func(logmgr.Extent) bool) err
 			}
 			generations, number = generations+uint64(generation), number+1
 		}
-		if end--; !give(first, run) {
+		if !give(first, run) {
 			return errStopped
 		}
+		first = end
 	}
 	if generations != s.generations {
 		return s.damage(0, "some page is older than it should be, as after a lost write")
