@@ -32,7 +32,8 @@ type simulation struct {
 	story   strings.Builder
 	serial  int
 
-	outgrown bool // see weigh
+	outgrown  bool         // see weigh
+	afterEach func() error // if not nil, follows each operation that succeeds
 
 	model *model
 	maybe *model // what the store may be instead, after a call that was cut short
@@ -142,7 +143,9 @@ func (s *simulation) troubledLife() error {
 		s.disk.SetCapacity(s.disk.Stats().BytesUsed + oneOf(s.rand, 0, s.rand.Int64N(3<<20)))
 	}
 	for n := s.rand.IntN(80); n > 0 && err == nil; n-- {
-		err = s.operate()
+		if err = s.operate(); err == nil && s.afterEach != nil {
+			err = s.afterEach()
+		}
 		if s.weigh(); s.refused(err) {
 			s.note("  %v", err)
 			err = nil
