@@ -40,7 +40,9 @@ func Open(dir string, opts Options) (*Log, error) {
 	if err := l.units.Restart(opts.report); err != nil {
 		return nil, err
 	}
-	l.recovered = true
+	if l.recovered = true; opts.Group != nil {
+		opts.Group.group.Join(l.units)
+	}
 	hooks := ring.Hooks{
 		Loaded: func() { l.units.Request(checkpoint.Loaded) },
 		Switched: func() {

@@ -44,6 +44,8 @@ type Options struct {
 	// Resources are what the log protects, by name. A log that was closed with no unit in doubt opens without them;
 	// otherwise Open returns [ErrNeedsResource].
 	Resources map[string]Resource
+	// Group, if not nil, lets the log's units change the state that it shares with other logs. It needs archiving.
+	Group *Group
 	// LogLoad is the number of records after which a checkpoint is taken: 200 to 16,000,000, 500,000 by default.
 	LogLoad int
 	// Backup says how many backups of the resources are kept, and how often one is taken.
@@ -115,7 +117,10 @@ func (o *Options) configure(s *bsds.State, storedPath func(string) (string, erro
 	}
 	s.Compression = cmp.Or(o.Compression, s.Compression, compress.None)
 	s.LogLoad = cmp.Or(o.LogLoad, s.LogLoad, defaultLogLoad)
-	err := cmp.Or(register(s, o.Resources), configureArchiving(s, o.Archive, storedPath))
+	err := cmp.Or(register(s, o.resourceNames()), configureArchiving(s, o.Archive, storedPath))
+	if err == nil && o.Group != nil && s.Archiving.Off {
+		err = badOption("Archive.Off", true, "archiving on, for a member of a group")
+	}
 	o.configureBackups(s)
 	return err
 }

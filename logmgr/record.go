@@ -47,13 +47,14 @@ const (
 	TypeShunt        = RecordType(format.Shunt)   // copies of a long unit's undo operations
 	TypeShunted      = RecordType(format.Shunted) // the end of those copies
 	TypeCheckpoint   = RecordType(format.Checkpoint)
-	TypeControl      = RecordType(format.Control) // see [Describer]
+	TypeControl      = RecordType(format.Control)   // see [Describer]
+	TypeStructure    = RecordType(format.Structure) // see [Shared]
 )
 
 var typeNames = [...]string{
 	TypePlain: "PLAIN", TypeChange: "CHANGE", TypeCompensation: "COMPENSATION", TypePrepare: "PREPARE",
 	TypeCommit: "COMMIT", TypeBackedOut: "BACKOUT", TypeShunt: "SHUNT", TypeShunted: "SHUNTED", TypeCheckpoint: "CHECKPOINT",
-	TypeControl: "CONTROL",
+	TypeControl: "CONTROL", TypeStructure: "STRUCTURE",
 }
 
 func (t RecordType) String() string {

@@ -70,14 +70,24 @@ func checkResources(resources map[string]Resource) error {
 	for name, r := range resources {
 		if r == nil || !isName(name, bsds.ResourceNameBytesMax) {
 			return fmt.Errorf("logmgr: option Resources has %.120q; want a resource, named by 1 to %d bytes of printable text", name, bsds.ResourceNameBytesMax)
+		} else if name == SharedResource {
+			return fmt.Errorf("logmgr: option Resources has %q, which is kept for a group", name)
 		}
 	}
 	return nil
 }
 
+func (o *Options) resourceNames() []string {
+	names := slices.Sorted(maps.Keys(o.Resources))
+	if o.Group != nil {
+		return append(names, SharedResource)
+	}
+	return names
+}
+
 // register gives each new resource its number.
-func register(s *bsds.State, resources map[string]Resource) error {
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
+func register(s *bsds.State, names []string) error {
+	for _, name := range names {
 		if _, known := s.RM(name); known {
 			continue
 		}

@@ -112,34 +112,18 @@ func (r *pass) read(ctx context.Context) error {
 	return nil
 }
 
-// merge takes the record with the lowest LRSN each time. Damage has none, and so is reported as soon as it is met.
 func (r *pass) merge(ctx context.Context) error {
-	type head struct {
-		in   *reader
-		next func() (logmgr.Record, error, bool)
-		rec  logmgr.Record
-		err  error
-		ok   bool
-	}
-	var heads []*head
+	var logs []iter.Seq2[logmgr.Record, error]
 	for _, in := range r.readers {
-		next, stop := iter.Pull2(r.records(ctx, in, nil))
-		defer stop()
-		h := &head{in: in, next: next}
-		h.rec, h.err, h.ok = next()
-		heads = append(heads, h)
+		logs = append(logs, r.records(ctx, in, nil))
 	}
-	for {
-		if heads = slices.DeleteFunc(heads, func(h *head) bool { return !h.ok }); len(heads) == 0 {
-			return nil
-		}
-		h := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.rec.LRSN, b.rec.LRSN) })
-		r.entry.Record = h.rec
-		if more, err := r.take(h.in, h.err); !more {
+	for rec, err := range logmgr.Merge(logs...) {
+		r.entry.Record = rec.Record
+		if more, err := r.take(r.readers[rec.From], err); !more {
 			return err
 		}
-		h.rec, h.err, h.ok = h.next()
 	}
+	return nil
 }
 
 // take deals with what a reader has yielded: an error, or else the record in r.entry. It says whether to go on.

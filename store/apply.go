@@ -16,46 +16,52 @@ func (r resource) Apply(b []byte) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.restarted {
-		r.lastStamp = max(r.lastStamp, o.stamp)
-		for f := (fields{rest: o.ended}); len(f.rest) > 0 && !f.bad; {
-			if h := r.holders[f.number()]; h != nil {
-				r.finish(h, true)
-			}
-		}
-	}
-	if h := r.holders[o.stamp]; h != nil {
-		h.DropBrief() // its stamp takes over
-		if o.code == opRestore {
-			r.owe(h, -len(o.value))
-		}
-	}
-	err := r.apply(&o)
+	err := r.perform(&o)
 	if err != nil {
 		r.fail(fmt.Errorf("%w: %w", ErrFailed, err))
 	}
 	return err
 }
 
-func (s *Store) apply(o *op) error {
+// perform applies an op, and takes account of it for the transactions that it names.
+func (sp *space) perform(o *op) error {
+	if !sp.restarted {
+		sp.lastStamp = max(sp.lastStamp, o.stamp)
+		for f := (fields{rest: o.ended}); len(f.rest) > 0 && !f.bad; {
+			if h := sp.holders[f.number()]; h != nil {
+				sp.finish(h, true)
+			}
+		}
+	}
+	if h := sp.holders[o.stamp]; h != nil {
+		h.DropBrief() // its stamp takes over
+		if o.code == opRestore {
+			sp.owe(h, -len(o.value))
+		}
+	}
+	return sp.apply(o)
+}
+
+func (sp *space) apply(o *op) error {
 	switch {
 	case o.code == opDefine:
 		f := fields{rest: o.value}
-		if settings := s.parseSettings(&f); !f.bad {
-			s.define(o.kind, o.name, settings)
+		if settings := sp.parseSettings(&f); !f.bad {
+			obj := sp.define(o.kind, o.name, settings)
+			obj.seq = max(obj.seq, uint64(o.tag))
 			return nil
 		}
 		return errMalformed
 	case o.code >= opPool && (len(o.key) != 1 || o.key[0] >= pager.SetsMax):
 		return errMalformed
 	case o.code == opPool:
-		s.pages.Pool(int(o.key[0])).Resize(int64(o.tag))
+		sp.pages.Pool(int(o.key[0])).Resize(int64(o.tag))
 		return nil
 	case o.code == opPageSet:
-		s.pages.Define(int(o.key[0]), int(o.tag%pager.SetsMax))
+		sp.pages.Define(int(o.key[0]), int(o.tag%pager.SetsMax))
 		return nil
 	}
-	obj := s.objects[o.kind][string(o.name)]
+	obj := sp.objects[o.kind][string(o.name)]
 	if obj == nil {
 		return fmt.Errorf("the log changes %v %q, which the page sets do not have", o.kind, o.name)
 	}
@@ -69,7 +75,7 @@ func (s *Store) apply(o *op) error {
 func (obj *object) apply(o *op) (found bool, err error) {
 	switch o.code {
 	case opPut, opRestore:
-		if obj.kind == queueKind && obj.store.restarted {
+		if obj.kind == queueKind && obj.space.restarted {
 			obj.arriving--
 		}
 		return true, obj.put(o.key, o.tag, o.value)
@@ -83,11 +89,9 @@ func (obj *object) apply(o *op) (found bool, err error) {
 	obj.tree.Drop()
 	obj.entries, obj.marks = 0, 0
 	if obj.dropped = o.code == opDrop; obj.dropped {
-		delete(obj.store.objects[obj.kind], string(obj.name))
+		delete(obj.space.objects[obj.kind], string(obj.name))
 		if obj.kind == queueKind {
-			for obj.wakeAllChoosy(); len(obj.waiters) > 0; {
-				obj.wake()
-			}
+			obj.wakeAll()
 		}
 	}
 	return true, nil
@@ -100,7 +104,7 @@ func (obj *object) count(t tag, n int64) {
 		return
 	}
 	obj.marks += n
-	if h := obj.store.holders[t.stamp()]; h != nil {
+	if h := obj.space.holders[t.stamp()]; h != nil {
 		h.use(obj).marks += n
 	}
 }
@@ -126,7 +130,7 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 		return false, err
 	}
 	if o.code == opMark {
-		obj.store.holderOf(o.stamp).marked(obj, o.key)
+		obj.space.holderOf(o.stamp).marked(obj, o.key)
 	} else if obj.kind == queueKind {
 		obj.giveBack(o.key, o.tag)
 	}
@@ -175,7 +179,7 @@ func (obj *object) start(it btree.Item) (_ []byte, err error) {
 	if obj.kind == tableKind {
 		return nil, nil
 	}
-	s := obj.store
+	s := obj.space
 	s.start, err = obj.tree.AppendValue(s.start[:0], it, min(it.Len(), correlationBytesMax))
 	return s.start, err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -44,25 +45,25 @@ const (
 // Queue returns the named queue, which it defines, durably and with the default settings, if there is none. A name
 // is 1 to 255 bytes of printable text, and is exact. Queues and tables have separate names.
 func (s *Store) Queue(ctx context.Context, name string) (*Queue, error) {
-	obj, err := s.ensure(ctx, queueKind, name, nil)
+	obj, err := s.ensure(ctx, &s.space, queueKind, name, nil)
 	return (*Queue)(obj), err
 }
 
 // Table is [Store.Queue] for a table.
 func (s *Store) Table(ctx context.Context, name string) (*Table, error) {
-	obj, err := s.ensure(ctx, tableKind, name, nil)
+	obj, err := s.ensure(ctx, &s.space, tableKind, name, nil)
 	return (*Table)(obj), err
 }
 
 // DefineQueue defines a queue with these settings, or gives them to the one that exists.
 func (s *Store) DefineQueue(ctx context.Context, name string, opts QueueOptions) (*Queue, error) {
-	obj, err := s.ensure(ctx, queueKind, name, &opts)
+	obj, err := s.ensure(ctx, &s.space, queueKind, name, &opts)
 	return (*Queue)(obj), err
 }
 
 // DefineTable is [Store.DefineQueue] for a table.
 func (s *Store) DefineTable(ctx context.Context, name string, opts TableOptions) (*Table, error) {
-	obj, err := s.ensure(ctx, tableKind, name, &QueueOptions{PageSet: opts.PageSet})
+	obj, err := s.ensure(ctx, &s.space, tableKind, name, &QueueOptions{PageSet: opts.PageSet})
 	return (*Table)(obj), err
 }
 
@@ -78,27 +79,27 @@ func (s *Store) FindTable(name string) (*Table, error) {
 	return (*Table)(obj), err
 }
 
-func (s *Store) find(k kind, name string) (*object, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if obj := s.objects[k][name]; obj != nil && s.refusal == nil {
+func (sp *space) find(k kind, name string) (*object, error) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	if err := sp.unavailable(); err != nil {
+		return nil, err
+	} else if obj := sp.objects[k][name]; obj != nil {
 		return obj, nil
-	} else if s.refusal != nil {
-		return nil, s.refusal
 	}
 	return nil, fmt.Errorf("%w: no %v is named %q", ErrNoObject, k, name)
 }
 
-func checkName(k kind, name string) error {
-	if name == "" || len(name) > nameBytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf("store: %v name %.300q: want 1 to %d bytes of printable text", k, name, nameBytesMax)
+func checkName(what, name string, bytesMax int) error {
+	if name == "" || len(name) > bytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return fmt.Errorf("store: %s name %.300q: want 1 to %d bytes of printable text", what, name, bytesMax)
 	}
 	return nil
 }
 
-func (s *Store) checkSettings(k kind, name string, o *QueueOptions) error {
-	switch old := s.objects[k][name]; {
-	case o.PageSet < 0 || o.PageSet >= pager.SetsMax || s.pages.Sets[o.PageSet] == nil:
+func (sp *space) checkSettings(k kind, name string, o *QueueOptions) error {
+	switch old := sp.objects[k][name]; {
+	case o.PageSet < 0 || o.PageSet >= pager.SetsMax || sp.pages.Sets[o.PageSet] == nil:
 		return fmt.Errorf("store: option PageSet is %d; want one that has been defined", o.PageSet)
 	case old != nil && old.settings.PageSet != o.PageSet:
 		return fmt.Errorf("store: option PageSet is %d; want %d, where %v %q is", o.PageSet, old.settings.PageSet, k, name)
@@ -110,45 +111,50 @@ func (s *Store) checkSettings(k kind, name string, o *QueueOptions) error {
 		return fmt.Errorf("store: option DeadLetter is %q; want another queue", name)
 	case len(o.Notes) > notesBytesMax:
 		return tooLarge("note", len(o.Notes), "1 KiB")
-	case old == nil && len(s.objects[queueKind])+len(s.objects[tableKind]) >= objectsMax:
+	case old == nil && len(sp.objects[queueKind])+len(sp.objects[tableKind]) >= objectsMax:
 		return fmt.Errorf("%w: the store has %d queues and tables already", ErrTooLarge, objectsMax)
 	}
-	return cmp.Or(checkName(k, name), checkName(queueKind, cmp.Or(o.DeadLetter, DeadLetterQueue)))
+	return cmp.Or(checkName(k.String(), name, nameBytesMax), checkName("queue", cmp.Or(o.DeadLetter, DeadLetterQueue), nameBytesMax))
 }
 
 // ensure defines an object if there is none, or if settings are given that it does not have.
-func (s *Store) ensure(ctx context.Context, k kind, name string, settings *QueueOptions) (*object, error) {
-	err := s.administer(ctx, func(*Tx) (*op, error) {
-		if old := s.objects[k][name]; old != nil && (settings == nil || *settings == old.settings) {
+func (s *Store) ensure(ctx context.Context, sp *space, k kind, name string, settings *QueueOptions) (*object, error) {
+	if obj, err := sp.find(k, name); settings == nil && len(sp.defining) == 0 && err == nil { // and so it is durable
+		return obj, nil
+	} else if err != nil && !errors.Is(err, ErrNoObject) {
+		return nil, err
+	}
+	err := s.administer(ctx, sp, func(*Tx) (*op, error) {
+		if old := sp.objects[k][name]; old != nil && (settings == nil || *settings == old.settings) {
 			return nil, nil
 		}
 		settings = cmp.Or(settings, new(QueueOptions))
-		return &op{code: opDefine, kind: k, pageSet: uint8(settings.PageSet), name: []byte(name), value: settings.append(nil)}, s.checkSettings(k, name, settings)
+		o := &op{code: opDefine, kind: k, pageSet: uint8(settings.PageSet), name: []byte(name), value: settings.append(nil)}
+		return o, cmp.Or(sp.unavailable(), sp.checkSettings(k, name, settings))
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
-	obj := s.objects[k][name] // even if the store has closed since, for the definition stands
+	obj := sp.objects[k][name] // even if the store has closed since, for the definition stands
 	s.mu.Unlock()
 	if obj != nil {
 		return obj, nil
 	}
-	return s.ensure(ctx, k, name, settings) // it has been deleted already
+	return s.ensure(ctx, sp, k, name, settings) // it has been deleted already
 }
 
 // administer logs and commits the op, if any, that decide returns with the store locked. One is decided at a time.
-func (s *Store) administer(ctx context.Context, decide func(*Tx) (*op, error)) error {
-	select {
-	case s.defining <- struct{}{}:
-		defer func() { <-s.defining }()
-	case <-ctx.Done():
-		return ctx.Err()
+func (s *Store) administer(ctx context.Context, sp *space, decide func(*Tx) (*op, error)) error {
+	done, err := sp.exclude(ctx)
+	if err != nil {
+		return err
 	}
-	return s.Update(ctx, func(tx *Tx) error { return tx.logAlone(decide) })
+	defer done()
+	return s.Update(ctx, func(tx *Tx) error { return tx.logAlone(sp, decide) })
 }
 
-func (tx *Tx) logAlone(decide func(*Tx) (*op, error)) error {
+func (tx *Tx) logAlone(sp *space, decide func(*Tx) (*op, error)) error {
 	tx.s.mu.Lock()
 	var o *op
 	err := tx.usable()
@@ -159,7 +165,7 @@ func (tx *Tx) logAlone(decide func(*Tx) (*op, error)) error {
 		tx.s.mu.Unlock()
 		return err
 	}
-	tx.encode(*o, 0, 0)
+	tx.encode(sp, *o, 0, 0)
 	tx.h.op = append(tx.h.op, o.value...)
 	tx.s.mu.Unlock()
 	return tx.finalise(tx.log())
@@ -193,14 +199,19 @@ func (s *Store) DeleteTable(ctx context.Context, t *Table) error {
 
 // empty clears or drops an object once nobody uses it, if it then has at most this many entries.
 func (s *Store) empty(ctx context.Context, obj *object, c code, most int64) error {
+	if obj == nil {
+		return errForeign
+	}
 	return s.Update(ctx, func(tx *Tx) error {
-		return tx.logAlone(func(tx *Tx) (*op, error) {
+		return tx.logAlone(obj.space, func(tx *Tx) (*op, error) {
 			if _, err := tx.enter(obj, true); err != nil {
 				return nil, err
 			}
 			for obj.frozen = tx.h; ; {
 				i := slices.IndexFunc(s.active, func(h *holder) bool { return h != tx.h && h.using(obj) })
 				switch {
+				case obj.space.unavailable() != nil:
+					return nil, obj.space.unavailable()
 				case i < 0 && obj.entries > most:
 					return nil, fmt.Errorf("%w: %v %q is not empty", ErrInUse, obj.kind, obj.name)
 				case i < 0:
@@ -231,11 +242,11 @@ func (s *Store) Queues() []ObjectInfo { return s.list(queueKind) }
 // Tables describes the tables, in the order of their names.
 func (s *Store) Tables() []ObjectInfo { return s.list(tableKind) }
 
-func (s *Store) list(k kind) (infos []ObjectInfo) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(s.objects[k])) {
-		obj := s.objects[k][name]
+func (sp *space) list(k kind) (infos []ObjectInfo) {
+	sp.mu.Lock()
+	defer sp.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(sp.objects[k])) {
+		obj := sp.objects[k][name]
 		infos = append(infos, ObjectInfo{name, obj.entries, obj.settings})
 	}
 	return infos
@@ -243,7 +254,7 @@ func (s *Store) list(k kind) (infos []ObjectInfo) {
 
 // Options returns the queue's settings.
 func (q *Queue) Options() QueueOptions {
-	q.store.mu.Lock()
-	defer q.store.mu.Unlock()
+	q.space.mu.Lock()
+	defer q.space.mu.Unlock()
 	return q.settings
 }

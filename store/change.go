@@ -29,6 +29,7 @@ type Change struct {
 	Action Action
 	// One of these names the object, unless the change is to a buffer pool or page set.
 	Queue, Table string
+	Structure    string // that has the queue, if it is shared
 
 	Key, Value []byte // in a table
 	// Message is whole for an enqueue, and has only its ID for a dequeue.
@@ -47,7 +48,8 @@ type Change struct {
 type Outline struct {
 	Action       Action
 	Queue, Table []byte
-	PageSet      int    // that it changes, unless it is to a buffer pool
+	Structure    []byte // that has the queue, if it is shared
+	PageSet      int    // that it changes, unless it is to a buffer pool or a structure
 	Key          []byte // in a table
 	ID           []byte // of a message that is enqueued or dequeued
 	Data         []byte // a value, or a message's body
@@ -68,7 +70,7 @@ func (l *Outline) parse(o *op, b []byte) error {
 	if err := o.parse(b); err != nil {
 		return err
 	}
-	*l = Outline{Action: actions[o.code][o.kind], PageSet: int(o.pageSet)}
+	*l = Outline{Action: actions[o.code][o.kind], Structure: o.structure, PageSet: int(o.pageSet)}
 	if o.code >= opPool {
 		return malformedIf(len(o.key) != 1)
 	} else if o.kind == tableKind {
@@ -98,14 +100,15 @@ func (l *Outline) parse(o *op, b []byte) error {
 	return malformedIf(f.bad)
 }
 
-// ParseChange decodes an operation of the resource [ResourceName], from [logmgr.Record.Ops]. The change refers to b.
+// ParseChange decodes an operation of the resource [ResourceName] or [logmgr.SharedResource], from [logmgr.Record.Ops].
+// The change refers to b.
 func ParseChange(b []byte) (c Change, err error) {
 	var o op
 	var l Outline
 	if err := l.parse(&o, b); err != nil {
 		return c, err
 	}
-	c = Change{Action: l.Action, Queue: string(l.Queue), Table: string(l.Table), Key: l.Key, Sequence: l.Sequence}
+	c = Change{Action: l.Action, Queue: string(l.Queue), Table: string(l.Table), Structure: string(l.Structure), Key: l.Key, Sequence: l.Sequence}
 	switch c.Action {
 	case ActionEnqueue:
 		c.Message, err = parseMessage(o.key, o.tag, o.value)

@@ -27,6 +27,8 @@ var (
 	ErrDeadlock = lock.ErrDeadlock
 	// ErrReadOnly means that a transaction of View tried to change something.
 	ErrReadOnly = errors.New("store: the transaction only reads")
+	// ErrStructureFailed means that a shared structure must be recovered before its queues can be used.
+	ErrStructureFailed = errors.New("store: the structure has failed")
 	// ErrTxEnded means that a transaction has been committed, prepared or rolled back.
 	ErrTxEnded = errors.New("store: the transaction has ended")
 
@@ -41,6 +43,8 @@ var (
 	ErrTooLarge       = logmgr.ErrTooLarge
 	ErrUnknownOutcome = logmgr.ErrUnknownOutcome
 )
+
+var errForeign = fmt.Errorf("%w: the queue or table is nil, another member's, or from another Open", ErrNoObject)
 
 // A DamageError locates a damaged page. It matches [ErrCorrupt], and has these fields:
 //

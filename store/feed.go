@@ -33,8 +33,7 @@ type Commit struct {
 
 // Feed returns the named feed. A new one starts with the next commit. A name is up to 80 bytes of printable text.
 func (s *Store) Feed(ctx context.Context, name string) (*Feed, error) {
-	rm := logmgr.RMFirstResource + logmgr.ResourceManager(slices.Index(s.log.Map().Resources, ResourceName))
-	f := &Feed{s: s, rm: rm, from: "feed from " + name, place: "feed at " + name}
+	f := &Feed{s: s, rm: s.manager(ResourceName), from: "feed from " + name, place: "feed at " + name}
 	if _, _, ok := f.holds(); ok {
 		return f, nil
 	}
@@ -61,16 +60,9 @@ func (s *Store) Feed(ctx context.Context, name string) (*Feed, error) {
 }
 
 func (f *Feed) holds() (from, place rba.RBA, ok bool) {
-	found := 0
-	for _, h := range f.s.log.Holds() {
-		switch h.Name {
-		case f.from:
-			from, found = h.RBA, found+1
-		case f.place:
-			place, found = h.RBA, found+1
-		}
-	}
-	return from, place, found == 2
+	from, ok = f.s.held(f.from)
+	place, placed := f.s.held(f.place)
+	return from, place, ok && placed
 }
 
 // Done moves the feed's place past a commit, durably. It costs a few writes, so call it once in a while: after a

@@ -15,12 +15,14 @@ type holder struct {
 	prepared bool
 	awaiting bool // a message, which may never come
 	uses     []use
-	owed     int // bytes of old values that its rollback would put back
+	spaces   []*space // that know it by its stamp
+	owed     int      // bytes of old values that its rollback would put back
 
 	// garbage lists the entries that it has marked, by the index of a use and a key, until that grows too long.
 	garbage []byte
 
 	op, undo []byte // scratch
+	resource string // that they are for
 }
 
 // A use is what a transaction has done to one object.
@@ -73,9 +75,9 @@ func (h *holder) using(obj *object) bool {
 }
 
 // owe keeps room in the page sets for what a rollback would put back, or with a negative n gives it up.
-func (s *Store) owe(h *holder, n int) {
+func (c *core) owe(h *holder, n int) {
 	n = max(n, -h.owed)
-	h.owed, s.owed = h.owed+n, s.owed+n
+	h.owed, c.owed = h.owed+n, c.owed+n
 }
 
 func (u *use) write() {
@@ -93,24 +95,32 @@ func (h *holder) marked(obj *object, key []byte) {
 	}
 }
 
-func (s *Store) newHolder(born uint64) (h *holder) {
-	if n := len(s.idle); n > 0 {
-		h, s.idle = s.idle[n-1], s.idle[:n-1]
+func (c *core) newHolder(born uint64) (h *holder) {
+	if n := len(c.idle); n > 0 {
+		h, c.idle = c.idle[n-1], c.idle[:n-1]
 	} else {
 		h = new(holder)
 	}
-	h.Born, h.index, s.active = born, len(s.active), append(s.active, h)
+	h.Born, h.index, c.active = born, len(c.active), append(c.active, h)
 	return h
 }
 
 // holderOf returns the holder of a stamp. Restart makes one when it meets the stamp.
-func (s *Store) holderOf(stamp uint64) *holder {
-	h := s.holders[stamp]
+func (sp *space) holderOf(stamp uint64) *holder {
+	h := sp.holders[stamp]
 	if h == nil {
-		h = s.newHolder(1)
-		h.stamp, s.holders[stamp] = stamp, h
+		h = sp.newHolder(1)
+		h.stamp = stamp
+		sp.enrol(h)
 	}
 	return h
+}
+
+// enrol makes a holder's stamp a lock in the space.
+func (sp *space) enrol(h *holder) {
+	if !slices.Contains(h.spaces, sp) {
+		h.spaces, sp.holders[h.stamp] = append(h.spaces, sp), h
+	}
 }
 
 // blocker returns the other open transaction that has changed an entry, if one has.
@@ -118,21 +128,20 @@ func (h *holder) blocker(obj *object, t tag) *holder {
 	if obj.writers == 0 || t.stamp() == h.stamp {
 		return nil
 	}
-	return obj.store.holders[t.stamp()]
+	return obj.space.holders[t.stamp()]
 }
 
 // finish ends a transaction, once its commit is durable or its rollback is done: it frees its locks and its
 // messages, and removes its garbage.
-func (s *Store) finish(h *holder, committed bool) {
-	if h.stamp != 0 {
-		delete(s.holders, h.stamp)
+func (c *core) finish(h *holder, committed bool) {
+	for _, sp := range h.spaces {
+		if delete(sp.holders, h.stamp); len(h.garbage) > 0 && sp.restarted && len(sp.ended) < endedBytesMax {
+			sp.ended = binary.AppendUvarint(sp.ended, h.stamp)
+		}
 	}
-	if len(h.garbage) > 0 && s.restarted && len(s.ended) < endedBytesMax {
-		s.ended = binary.AppendUvarint(s.ended, h.stamp)
-	}
-	for f := (fields{rest: h.garbage}); committed && s.refusal == nil && len(f.rest) > 0; {
+	for f := (fields{rest: h.garbage}); committed && len(f.rest) > 0; {
 		u, key := &h.uses[f.number()], f.bytes()
-		u.unlisted = !u.collect(key) || u.unlisted
+		u.unlisted = u.space.refusal != nil || !u.collect(key) || u.unlisted
 	}
 	for i := range h.uses {
 		u := &h.uses[i]
@@ -144,7 +153,7 @@ func (s *Store) finish(h *holder, committed bool) {
 		}
 		if u.unlisted {
 			u.littered = true
-			s.wakeSweeper()
+			u.space.wakeSweeper()
 		}
 		if u.kind == queueKind {
 			u.release(u, committed)
@@ -153,12 +162,12 @@ func (s *Store) finish(h *holder, committed bool) {
 	h.Release()
 	h.Born = 0
 
-	last := len(s.active) - 1
-	s.active[h.index], s.active[last].index = s.active[last], h.index
-	s.active, s.owed = slices.Delete(s.active, last, last+1), s.owed-h.owed
-	if len(s.idle) < idleHoldersMax && cap(h.op)+cap(h.undo)+cap(h.garbage) <= scratchBytesMax {
+	last := len(c.active) - 1
+	c.active[h.index], c.active[last].index = c.active[last], h.index
+	c.active, c.owed = slices.Delete(c.active, last, last+1), c.owed-h.owed
+	if len(c.idle) < idleHoldersMax && cap(h.op)+cap(h.undo)+cap(h.garbage) <= scratchBytesMax {
 		clear(h.uses)
-		h.stamp, h.prepared, h.owed, h.uses, h.garbage = 0, false, 0, h.uses[:0], h.garbage[:0]
-		s.idle = append(s.idle, h)
+		h.stamp, h.prepared, h.owed, h.uses, h.spaces, h.garbage = 0, false, 0, h.uses[:0], h.spaces[:0], h.garbage[:0]
+		c.idle = append(c.idle, h)
 	}
 }

@@ -20,6 +20,8 @@ type op struct {
 	key   []byte
 	tag   tag
 	value []byte
+
+	structure []byte // that has its object, in place of a page set
 }
 
 type code uint8
@@ -34,7 +36,7 @@ const (
 
 	// These are never undone.
 	opMove    // a message falls due, is leased or is postponed: it gets this tag, and value as its key
-	opDefine  // value is the object's settings
+	opDefine  // value is the object's settings, and tag at most its next sequence number
 	opClear   // empties an object
 	opDrop    // deletes an object
 	opPool    // buffer pool key[0] has tag bytes
@@ -50,10 +52,16 @@ const (
 
 func (k kind) String() string { return [...]string{"table", "queue"}[k] }
 
+const inStructure = 0xFF
+
 // appendHead appends all but the value, which follows.
 func (o *op) appendHead(b []byte) []byte {
-	b = binary.AppendUvarint(append(b, byte(o.code)<<1|byte(o.kind), o.pageSet), o.stamp)
-	b = appendField(appendField(appendField(b, o.ended), o.name), o.key)
+	if b = append(b, byte(o.code)<<1|byte(o.kind)); o.structure == nil {
+		b = append(b, o.pageSet)
+	} else {
+		b = appendField(append(b, inStructure), o.structure)
+	}
+	b = appendField(appendField(appendField(binary.AppendUvarint(b, o.stamp), o.ended), o.name), o.key)
 	return binary.AppendUvarint(b, uint64(o.tag))
 }
 
@@ -61,15 +69,26 @@ func appendField[T string | []byte](b []byte, field T) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(field))), field...)
 }
 
+func appendNumbers(b []byte, numbers ...uint64) []byte {
+	for _, n := range numbers {
+		b = binary.AppendUvarint(b, n)
+	}
+	return b
+}
+
 var errMalformed = errors.New("store: a record is malformed")
 
 // parse decodes an op, which refers to b.
 func (o *op) parse(b []byte) error {
-	if len(b) < 2 || b[1] >= pager.SetsMax {
+	if len(b) < 2 || b[1] >= pager.SetsMax && b[1] != inStructure {
 		return errMalformed
 	}
 	f := fields{rest: b[2:]}
-	*o = op{code(b[0] >> 1), kind(b[0] & 1), b[1], f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil}
+	pageSet, structure := b[1], []byte(nil)
+	if pageSet == inStructure {
+		pageSet, structure = 0, f.bytes()
+	}
+	*o = op{code(b[0] >> 1), kind(b[0] & 1), pageSet, f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil, structure}
 	if o.value = f.rest; f.bad || o.code < opPut || o.code > opPageSet {
 		return errMalformed
 	}

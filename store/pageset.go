@@ -32,7 +32,7 @@ func (s *Store) DefineBufferPool(ctx context.Context, id int, bytes int64) error
 	if err := cmp.Or(checkID("buffer pool", id), checkPoolSize(bytes)); err != nil {
 		return err
 	}
-	return s.administer(ctx, func(*Tx) (*op, error) { return &op{code: opPool, key: []byte{byte(id)}, tag: tag(bytes)}, nil })
+	return s.administer(ctx, &s.space, func(*Tx) (*op, error) { return &op{code: opPool, key: []byte{byte(id)}, tag: tag(bytes)}, nil })
 }
 
 // DefinePageSet makes a page set, numbered 0 to 99, or moves it to another buffer pool, durably. A store starts with
@@ -41,7 +41,7 @@ func (s *Store) DefinePageSet(ctx context.Context, id, pool int) error {
 	if err := cmp.Or(checkID("page set", id), checkID("buffer pool", pool)); err != nil {
 		return err
 	}
-	return s.administer(ctx, func(*Tx) (*op, error) {
+	return s.administer(ctx, &s.space, func(*Tx) (*op, error) {
 		if s.pages.Pools[pool] == nil {
 			return nil, fmt.Errorf("store: buffer pool %d has not been defined", pool)
 		}
@@ -92,6 +92,7 @@ func (s *Store) Usage() (u Usage) {
 
 // Describe implements [logmgr.Describer]: it gives each checkpoint its page set control record, as text.
 func (r resource) Describe(needsFrom rba.RBA) (b []byte) {
+	nudge(r.checkpointed)
 	u := r.Usage()
 	for _, p := range u.Pools {
 		b = fmt.Appendf(b, "BUFFPOOL(%d) BUFFERS(%d) ", p.ID, p.Size/PageBytes)

@@ -23,8 +23,8 @@ func (q *Queue) Name() string { return string(q.name) }
 // Depth returns how many messages the queue holds, delayed and leased ones included. Enqueues and dequeues count
 // from when they are made, not from their commits.
 func (q *Queue) Depth() int64 {
-	q.store.mu.Lock()
-	defer q.store.mu.Unlock()
+	q.space.mu.Lock()
+	defer q.space.mu.Unlock()
 	return q.entries
 }
 
@@ -78,7 +78,7 @@ func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64,
 	}
 	o := tx.newOp(opPut, u, key.bytes())
 	o.tag = newTag(o.stamp, 0)
-	tx.encode(o, opErase, 0)
+	tx.encode(q.space, o, opErase, 0)
 	u.hold(key.bytes())
 	if m.CorrelationID != "" && len(u.ids) < idsMax {
 		u.ids = append(u.ids, hashOf([]byte(m.CorrelationID)))
@@ -211,7 +211,7 @@ func (tx *Tx) markAndUnlock(c *claim) error {
 func (tx *Tx) moveAndUnlock(c *claim, to queueKey, attempts int) error {
 	o := tx.newOp(opMove, tx.h.use(c.queue), c.key.bytes())
 	o.tag = newTag(0, attempts)
-	tx.encode(o, 0, 0)
+	tx.encode(c.queue.space, o, 0, 0)
 	tx.h.op = append(tx.h.op, to.bytes()...)
 	return tx.logClaimAndUnlock(c)
 }

@@ -24,7 +24,7 @@ type resource struct{ *Store }
 
 // An object is a table or a queue.
 type object struct {
-	store    *Store
+	space    *space
 	kind     kind
 	name     []byte
 	settings QueueOptions // a table has only PageSet
@@ -43,11 +43,11 @@ type object struct {
 	*delivery      // nil for a table
 }
 
-func (s *Store) define(k kind, name []byte, settings QueueOptions) *object {
-	o := s.objects[k][string(name)]
+func (sp *space) define(k kind, name []byte, settings QueueOptions) *object {
+	o := sp.objects[k][string(name)]
 	if o == nil {
-		o = &object{store: s, kind: k, name: slices.Clone(name), tree: btree.Tree{Set: s.pages.Sets[settings.PageSet], Scratch: s.scratch}}
-		if s.objects[k][string(name)] = o; k == queueKind {
+		o = &object{space: sp, kind: k, name: slices.Clone(name), tree: btree.Tree{Set: sp.pages.Sets[settings.PageSet], Scratch: &sp.scratch}}
+		if sp.objects[k][string(name)] = o; k == queueKind {
 			o.delivery = new(delivery)
 		}
 	}
@@ -56,15 +56,13 @@ func (s *Store) define(k kind, name []byte, settings QueueOptions) *object {
 }
 
 func (o *QueueOptions) append(b []byte) []byte {
-	for _, n := range []int64{int64(o.PageSet), o.MaxDepth, int64(o.MaxAttempts)} {
-		b = binary.AppendUvarint(b, uint64(n))
-	}
+	b = appendNumbers(b, uint64(o.PageSet), uint64(o.MaxDepth), uint64(o.MaxAttempts))
 	return appendField(appendField(b, o.DeadLetter), o.Notes)
 }
 
-func (s *Store) parseSettings(f *fields) QueueOptions {
+func (sp *space) parseSettings(f *fields) QueueOptions {
 	o := parseOptions(f)
-	f.bad = f.bad || s.pages.Sets[o.PageSet] == nil
+	f.bad = f.bad || sp.pages.Sets[o.PageSet] == nil
 	return o
 }
 
@@ -88,8 +86,10 @@ func (r resource) Load(fsys vfs.FS) (rba.LRSN, error) {
 	} else if err != nil {
 		return 0, err
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	f := fields{rest: catalog}
-	for r.lastStamp = f.number(); len(f.rest) > 0; {
+	for r.lastStamp = max(r.lastStamp, f.number()); len(f.rest) > 0; {
 		k, name, settings := kind(f.number()&1), f.bytes(), r.parseSettings(&f)
 		if f.bad {
 			return 0, fmt.Errorf("%w: the store's catalog is malformed", logmgr.ErrCorrupt)
@@ -109,9 +109,7 @@ func (r resource) Snapshot(asOf rba.LRSN) func() error {
 		for _, name := range slices.Sorted(maps.Keys(objects)) {
 			o := objects[name]
 			b = o.settings.append(appendField(append(b, byte(k)), name))
-			for _, n := range []uint64{uint64(o.tree.Root), uint64(o.entries), uint64(o.marks), o.seq} {
-				b = binary.AppendUvarint(b, n)
-			}
+			b = appendNumbers(b, uint64(o.tree.Root), uint64(o.entries), uint64(o.marks), o.seq)
 		}
 	}
 	save := r.pages.Snapshot(asOf, b, &r.mu)

@@ -4,17 +4,18 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
 	"example.com/reclog/store/internal/btree"
-	"example.com/reclog/store/internal/pager"
 )
 
 // The limits of an entry.
@@ -39,42 +40,25 @@ const (
 
 // A Store is an open store. Its methods may be called concurrently.
 type Store struct {
+	space
 	log      *logmgr.Log
 	dir      string
 	poolSize int64
-	idPrefix string
-	noImage  error // why there was no image to load, if there was none
+	noImage  error              // why there was no image to load, if there was none
+	prepared map[string]*holder // under mu
 
-	defining    chan struct{} // held while objects are defined, cleared or deleted
-	sweeperWake chan struct{}
-	aborted     chan struct{} // closed once refusal is set
-	background  sync.WaitGroup
+	aborted    chan struct{} // closed once refusal is set
+	background sync.WaitGroup
 
-	// mu guards the rest, and every page. It is never held across a call to the log.
-	mu        sync.Mutex
-	pages     *pager.Pager
-	scratch   *btree.Scratch
-	start     []byte
-	objects   [queueKind + 1]map[string]*object
-	restarted bool
-	refusal   error // ErrClosed, or why the store failed
-	transactions
-}
-
-type transactions struct {
-	active    []*holder
-	idle      []*holder
-	holders   map[uint64]*holder // by stamp
-	prepared  map[string]*holder
-	lastStamp uint64
-	lastBorn  uint64
-	lastID    uint64
-	ended     []byte // for the next op to carry
-	owed      int    // the sum over the active holders
+	group        *Group // nil unless it is a member of one
+	name         string
+	checkpointed chan<- struct{}
 }
 
 // Open restarts the store in dir, or creates one if dir is missing, empty or a log without one.
-func Open(dir string, opts Options) (*Store, error) {
+func Open(dir string, opts Options) (*Store, error) { return open(dir, opts, newCore(), nil) }
+
+func open(dir string, opts Options, c *core, checkpointed chan<- struct{}) (*Store, error) {
 	if err := checkPoolSize(cmp.Or(opts.PoolSize, defaultPoolSize)); err != nil {
 		return nil, err
 	}
@@ -82,10 +66,8 @@ func Open(dir string, opts Options) (*Store, error) {
 		return nil, fmt.Errorf("store: option Log.Resources has %q, which is the store's own name", ResourceName)
 	}
 	s := &Store{
-		dir: dir, poolSize: opts.PoolSize, idPrefix: rand.Text()[:12], scratch: new(btree.Scratch),
-		defining: make(chan struct{}, 1), sweeperWake: make(chan struct{}, 1), aborted: make(chan struct{}),
-		objects:      [...]map[string]*object{{}, {}},
-		transactions: transactions{holders: map[uint64]*holder{}, prepared: map[string]*holder{}},
+		space: newSpace(c), dir: dir, poolSize: opts.PoolSize, prepared: map[string]*holder{},
+		aborted: make(chan struct{}), checkpointed: checkpointed,
 	}
 	resources := map[string]logmgr.Resource{ResourceName: resource{s}}
 	maps.Copy(resources, opts.Log.Resources)
@@ -103,7 +85,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		}
 		return nil, err
 	}
-	if err = s.resume(); err == nil && opts.PoolSize != 0 {
+	if err = s.reopen(); err == nil && opts.PoolSize != 0 {
 		if err = s.DefineBufferPool(context.Background(), 0, opts.PoolSize); errors.Is(err, ErrFull) || errors.Is(err, logmgr.ErrRangeEnd) {
 			err = nil // it is in force, and a full store must open
 		}
@@ -114,66 +96,60 @@ func Open(dir string, opts Options) (*Store, error) {
 	return s, nil
 }
 
-// resume follows restart: it gives the transactions in doubt their locks again, and lets go of all others.
-func (s *Store) resume() error {
-	redone := maps.Clone(s.holders)
+// reopen follows restart.
+func (s *Store) reopen() error {
+	xids := s.log.InDoubt()
+	s.mu.Lock()
+	for _, xid := range xids {
+		s.prepared[xid] = s.newHolder(1)
+		s.prepared[xid].prepared = true
+	}
+	s.mu.Unlock()
+	if err := s.eachInDoubt(context.Background(), &s.space, s.relock); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.resume()
+	s.background.Go(func() { s.sweepAll(s.aborted, nil) })
+	return nil
+}
+
+// eachInDoubt visits, with the lock held, each undo op for a space of the store's prepared transactions.
+func (s *Store) eachInDoubt(ctx context.Context, sp *space, visit func(*holder, *op) error) error {
 	for _, xid := range s.log.InDoubt() {
-		err := s.log.WalkPrepared(context.Background(), xid, func(name string, b []byte) error {
+		if err := s.log.WalkPrepared(ctx, xid, func(name string, b []byte) error {
 			var o op
-			if name != ResourceName {
+			if name != sp.resource() {
 				return nil
-			} else if err := o.parse(b); err != nil {
+			} else if err := o.parse(b); err != nil || !bytes.Equal(o.structure, sp.structure) {
 				return err
 			}
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			return s.relock(xid, &o)
-		})
-		if err != nil {
+			return visit(s.prepared[xid], &o)
+		}); err != nil {
 			return err
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, h := range redone {
-		if !h.prepared {
-			s.finish(h, true)
-		}
-	}
-	for _, objects := range s.objects {
-		for _, obj := range objects {
-			if obj.littered = obj.marks > 0; obj.kind == queueKind {
-				obj.lookEverywhere(obj.seq)
-			}
-		}
-	}
-	s.restarted = true
-	s.background.Go(s.sweepAll)
-	s.wakeSweeper()
 	return nil
 }
 
-// relock takes account of one undo op of a transaction in doubt.
-func (s *Store) relock(xid string, o *op) error {
-	h, obj := s.holderOf(o.stamp), s.objects[o.kind][string(o.name)]
-	if obj == nil {
-		return errMalformed
+// forceAll makes all that has been logged durable.
+func (s *Store) forceAll(ctx context.Context) error { return s.log.Force(ctx, s.log.Bounds().End-1) }
+
+// held returns where a named hold is.
+func (s *Store) held(name string) (at rba.RBA, ok bool) {
+	holds := s.log.Holds()
+	if i := slices.IndexFunc(holds, func(h logmgr.Hold) bool { return h.Name == name }); i >= 0 {
+		return holds[i].RBA, true
 	}
-	if !h.prepared { // redo saw only some of its marks
-		h.prepared, h.uses, h.garbage, s.prepared[xid] = true, nil, nil, h
-	}
-	u := h.use(obj)
-	u.write()
-	s.owe(h, len(o.value))
-	if o.code == opUnmark {
-		u.marks, u.unlisted = u.marks+1, true
-	}
-	if obj.kind == queueKind {
-		if u.moreIDs = true; o.code == opErase {
-			u.hold(o.key)
-		}
-	}
-	return nil
+	return 0, false
+}
+
+// manager returns the number that a resource's records carry.
+func (s *Store) manager(resource string) logmgr.ResourceManager {
+	return logmgr.RMFirstResource + logmgr.ResourceManager(slices.Index(s.log.Map().Resources, resource))
 }
 
 // Log returns the store's log: for its statistics, checkpoints and archives, or for plain records. End the store's
@@ -186,11 +162,23 @@ func (s *Store) fail(err error) {
 		s.refusal = err
 		close(s.aborted)
 	}
+	if s.group != nil { // its changes to them may never be undone
+		for _, st := range s.group.structures {
+			st.fail(err)
+		}
+	}
 }
 
 // Close wakes waiting calls with [ErrClosed], rolls back open transactions, leaves prepared ones in doubt, and saves
-// the page sets.
+// the page sets. A member of a group closes the group.
 func (s *Store) Close() error {
+	if s.group != nil {
+		return s.group.Close()
+	}
+	return s.close()
+}
+
+func (s *Store) close() error {
 	s.mu.Lock()
 	s.fail(ErrClosed)
 	s.mu.Unlock()

@@ -15,7 +15,7 @@ func (obj *object) collect(key []byte) bool {
 	if obj.dropped {
 		return true
 	}
-	s := obj.store
+	s := obj.space
 	if provide(obj.tree.Set, 2*btree.ChangePagesMax+s.pages.DirectoryPages(), 0) != nil {
 		return false
 	}
@@ -23,26 +23,32 @@ func (obj *object) collect(key []byte) bool {
 	return err == nil
 }
 
-func (s *Store) isGarbage(t tag) bool { return t.marked() && s.holders[t.stamp()] == nil }
+func (sp *space) isGarbage(t tag) bool { return t.marked() && sp.holders[t.stamp()] == nil }
 
-func (s *Store) wakeSweeper() {
+func (sp *space) wakeSweeper() {
+	nudge(sp.sweeperWake)
+}
+
+func nudge(wake chan<- struct{}) {
 	select {
-	case s.sweeperWake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
 
 // sweepAll removes the garbage that no transaction listed: that of a large one, or from before a restart.
-func (s *Store) sweepAll() {
+func (sp *space) sweepAll(stop, orStop <-chan struct{}) {
 	for {
 		select {
-		case <-s.aborted:
+		case <-stop:
 			return
-		case <-s.sweeperWake:
+		case <-orStop:
+			return
+		case <-sp.sweeperWake:
 		}
-		s.mu.Lock()
+		sp.mu.Lock()
 		var littered []*object
-		for _, objects := range s.objects {
+		for _, objects := range sp.objects {
 			for _, obj := range objects {
 				if obj.littered {
 					littered = append(littered, obj)
@@ -53,14 +59,14 @@ func (s *Store) sweepAll() {
 			obj.littered = false
 			obj.littered = !obj.sweep() || obj.littered
 		}
-		s.mu.Unlock()
+		sp.mu.Unlock()
 	}
 }
 
 // sweep returns false if it must be tried again later.
 func (obj *object) sweep() bool {
-	s := obj.store
-	for from, more := []byte(nil), true; more && s.refusal == nil && obj.garbage() > 0; {
+	s := obj.space
+	for from, more := []byte(nil), true; more && s.refusal == nil && s.restarted && obj.garbage() > 0; {
 		var keys [][]byte
 		seen := 0
 		more = false
@@ -90,7 +96,7 @@ func (obj *object) sweep() bool {
 // garbage counts the marked entries that no open transaction holds.
 func (obj *object) garbage() int64 {
 	n := obj.marks
-	for _, h := range obj.store.active {
+	for _, h := range obj.space.active {
 		if i := h.find(obj); i >= 0 {
 			n -= h.uses[i].marks
 		}

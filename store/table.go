@@ -110,10 +110,10 @@ func (tx *Tx) encodeSet(t *Table, key []byte) error {
 	}
 	h, o := tx.h, tx.newOp(opPut, e.use, key)
 	if o.tag = newTag(o.stamp, 0); !e.found || s.isGarbage(e.tag) {
-		tx.encode(o, opErase, 0)
+		tx.encode(&s.space, o, opErase, 0)
 		return nil
 	}
-	tx.encode(o, opRestore, e.tag)
+	tx.encode(&s.space, o, opRestore, e.tag)
 	s.owe(h, e.Len())
 	h.undo, err = t.tree.AppendValue(h.undo, e.Item, e.Len())
 	return err
@@ -144,7 +144,7 @@ func (tx *Tx) encodeDelete(t *Table, key []byte) (live bool, _ error) {
 func (tx *Tx) encodeMark(u *use, key []byte, was tag) {
 	o := tx.newOp(opMark, u, key)
 	o.tag = newTag(o.stamp, was.attempts()) | tagMarked
-	tx.encode(o, opUnmark, was)
+	tx.encode(u.space, o, opUnmark, was)
 }
 
 // An Entry is a key and its value. The caller owns both.

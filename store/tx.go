@@ -102,13 +102,15 @@ func (tx *Tx) usable() error {
 func (tx *Tx) enter(obj *object, write bool) (*use, error) {
 	s := tx.s
 	switch {
-	case obj == nil || obj.store != s:
-		return nil, fmt.Errorf("%w: the queue or table is nil, or from another Open", ErrNoObject)
+	case obj == nil || obj.space != &s.space && (obj.space.core != s.core || obj.space.structure == nil):
+		return nil, errForeign
 	case write && tx.readOnly:
 		return nil, ErrReadOnly
 	}
 	for {
 		if err := tx.usable(); err != nil {
+			return nil, err
+		} else if err := obj.space.unavailable(); err != nil {
 			return nil, err
 		}
 		tx.hold()
@@ -147,9 +149,9 @@ func (tx *Tx) newOp(c code, u *use, key []byte) op {
 	s, h := tx.s, tx.h
 	if h.stamp == 0 {
 		s.lastStamp++
-		h.stamp, s.holders[s.lastStamp] = s.lastStamp, h
+		h.stamp = s.lastStamp
 	}
-	if c != opMove {
+	if u.space.enrol(h); c != opMove {
 		u.write()
 	}
 	return op{code: c, kind: u.kind, pageSet: uint8(u.settings.PageSet), stamp: h.stamp, name: u.name, key: key}
@@ -157,9 +159,9 @@ func (tx *Tx) newOp(c code, u *use, key []byte) op {
 
 // encode puts the head of an op, and of the one that undoes it, in the holder's scratch space. Values are then
 // appended to those.
-func (tx *Tx) encode(o op, undo code, undoTag tag) {
-	s, h := tx.s, tx.h
-	o.ended, s.ended = s.ended, s.ended[:0]
+func (tx *Tx) encode(sp *space, o op, undo code, undoTag tag) {
+	h := tx.h
+	o.structure, o.ended, sp.ended, h.resource = sp.structure, sp.ended, sp.ended[:0], sp.resource()
 	h.op, h.undo = o.appendHead(h.op[:0]), h.undo[:0]
 	if o.code, o.ended, o.tag = undo, nil, undoTag; undo != 0 {
 		h.undo = o.appendHead(h.undo)
@@ -169,7 +171,7 @@ func (tx *Tx) encode(o op, undo code, undoTag tag) {
 // log logs and applies what encode began. The store must not be locked.
 func (tx *Tx) log() error {
 	tx.changes++
-	return tx.Unit().Change(tx.ctx, ResourceName, tx.h.op, tx.h.undo)
+	return tx.Unit().Change(tx.ctx, tx.h.resource, tx.h.op, tx.h.undo)
 }
 
 // finalise follows a change that cannot be undone, and so is committed even if the context ends.
@@ -256,11 +258,14 @@ func (s *Store) settle(h *holder, cause error) {
 	if errors.Is(cause, ErrFailed) {
 		s.fail(cause)
 	}
-	if s.refusal != nil || h == nil {
+	if h == nil {
+		return
+	} else if s.refusal != nil { // nobody can look now, but another member may be waiting
+		s.finish(h, false)
 		return
 	}
 	s.background.Go(func() {
-		err := s.log.Force(context.Background(), s.log.Bounds().End-1)
+		err := s.forceAll(context.Background())
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if err != nil {
@@ -299,6 +304,7 @@ func failure(err error) error {
 // transaction is rolled back, unless the error is [ErrUnknownOutcome].
 func (tx *Tx) Prepare(xid string) error {
 	s := tx.s
+	defer s.decide()()
 	err := tx.beforeEnd()
 	if tx.readOnly {
 		err = cmp.Or(err, ErrReadOnly)
@@ -330,11 +336,13 @@ func (s *Store) InDoubt() []string { return s.log.InDoubt() }
 
 // CommitPrepared commits the transaction that is in doubt under xid, durably, or returns [ErrNotInDoubt].
 func (s *Store) CommitPrepared(ctx context.Context, xid string) error {
+	defer s.decide()()
 	return s.resolved(xid, true, s.log.CommitPrepared(ctx, xid))
 }
 
 // RollbackPrepared rolls back the transaction that is in doubt under xid, durably, or returns [ErrNotInDoubt].
 func (s *Store) RollbackPrepared(ctx context.Context, xid string) error {
+	defer s.decide()()
 	return s.resolved(xid, false, s.log.RollbackPrepared(ctx, xid))
 }
 

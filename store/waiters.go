@@ -34,6 +34,12 @@ func (r *waitingRoom) wakeAllChoosy() {
 	}
 }
 
+func (r *waitingRoom) wakeAll() {
+	for r.wakeAllChoosy(); len(r.waiters) > 0; {
+		r.wake()
+	}
+}
+
 func (r *waitingRoom) join(w want) chan struct{} {
 	wake := make(chan struct{})
 	if !w.choosy {

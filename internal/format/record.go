@@ -27,7 +27,8 @@ const (
 	Shunt   // copies of undo operations
 	Shunted // the end of a shunt
 	Checkpoint
-	Control // what a resource says of itself at a checkpoint
+	Control   // what a resource says of itself at a checkpoint
+	Structure // part of the backup of a shared structure
 )
 
 // An RM is a resource manager: the component that wrote a record.

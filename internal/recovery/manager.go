@@ -1,7 +1,7 @@
 // Package recovery runs units of recovery on a log: it logs and applies their changes, rolls them back, takes
 // checkpoints, and after a crash brings the resources back.
 //
-// Locks are taken in this order: a unit's, a resource's, the manager's, the writer's.
+// Locks are taken in this order: a unit's, a resource's or its group's, the manager's, the writer's.
 package recovery
 
 import (
@@ -47,6 +47,7 @@ type resource struct {
 	reserver Reserver // nil if it is none
 	name     string
 	rm       format.RM
+	group    *Group // if it stands for the state of one that the log has joined
 
 	mu    sync.Mutex // makes logging and applying a change one step
 	dirty bool
@@ -85,6 +86,9 @@ type Manager struct {
 // New returns a manager, which does nothing until Restart.
 func New(cfg Config) *Manager {
 	m := &Manager{Config: cfg, byName: map[string]*resource{}, prepared: map[string]*Unit{}}
+	if _, ok := m.state().RM(SharedName); ok {
+		cfg.Resources[SharedName] = unsaved{}
+	}
 	for name, r := range cfg.Resources {
 		rm, _ := m.state().RM(name)
 		m.byName[name] = &resource{Resource: r, name: name, rm: rm}
@@ -117,13 +121,18 @@ func (m *Manager) resource(rm format.RM) (*resource, error) {
 	return nil, fmt.Errorf("%w: %q has work to recover; open the log with the program that has it", fault.ErrNeedsResource, name)
 }
 
-// apply is called with r locked. A resource that fails may be left in any state, so the log fails before a
-// checkpoint can save that.
-func (m *Manager) apply(r *resource, op []byte) (err error) {
-	r.dirty, err = true, errPanicked
+// apply is called with r locked.
+func (m *Manager) apply(r *resource, op []byte) error {
+	r.dirty = true
+	return m.guard(r.name, r.Resource, op)
+}
+
+// guard applies op. A resource that fails may be left in any state, so the log fails before a checkpoint can save that.
+func (m *Manager) guard(name string, r interface{ Apply([]byte) error }, op []byte) (err error) {
+	err = errPanicked
 	defer func() {
 		if err != nil {
-			err = m.Writer.Fail(fmt.Errorf("resource %q: %w", r.name, err))
+			err = m.Writer.Fail(fmt.Errorf("resource %q: %w", name, err))
 		}
 	}()
 	return r.Apply(op)
@@ -143,6 +152,9 @@ func noRoom(err error) error {
 
 // logAndApply appends e and applies op as one step. It does not wait for room in the ring.
 func (m *Manager) logAndApply(ctx context.Context, r *resource, e []ring.Entry, c ring.Claim, op []byte) error {
+	if c.Patience = ring.Impatient; r.group != nil {
+		return r.group.logAndApply(ctx, m, e, c, op)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.reserve(op, func() error {
@@ -152,7 +164,6 @@ func (m *Manager) logAndApply(ctx context.Context, r *resource, e []ring.Entry, 
 	}); err != nil {
 		return err
 	}
-	c.Patience = ring.Impatient
 	if err := m.Writer.Append(ctx, e, c); err != nil {
 		return noRoom(err)
 	}

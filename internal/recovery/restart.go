@@ -154,7 +154,7 @@ func (r *restart) redoStep(c *scan.Cursor, step *unit.Step, checkpoint rba.RBA, 
 		return nil
 	}
 	res, err := r.resource(c.RM)
-	if err != nil || c.LRSN <= res.savedAsOf() {
+	if err != nil || c.LRSN <= res.savedAsOf() || res.name == SharedName {
 		return err
 	}
 	if r.redone++; r.redone == 1 {

@@ -103,8 +103,12 @@ func (u *Unit) advance(ctx context.Context, e []ring.Entry, c ring.Claim, log fu
 // Change logs a change and applies it.
 func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 	r := u.m.byName[name]
-	if r == nil {
+	if r == nil || r.group == nil && name == SharedName {
 		return fmt.Errorf("logmgr: no resource named %q was given to Open", name)
+	} else if r.group != nil {
+		if err := r.group.secure(ctx, u.m); err != nil {
+			return err
+		}
 	}
 	if len(op)+len(undo) > ChangeBytesMax {
 		return fmt.Errorf("%w: a change of %d bytes, with its undo, is over the limit of 255 MiB", fault.ErrTooLarge, len(op)+len(undo))
@@ -140,6 +144,9 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 func (u *Unit) fill(e *ring.Entry, t format.Type, rm format.RM, step *unit.Step) (done func()) {
 	e.Type, e.RM, e.URID, e.Begins = t, rm, u.State.URID, u.State.URID == 0
 	e.Data[0], e.Data[1], e.Data[2] = step.AppendHead(u.head[:0]), step.Op, step.Undo
+	if u.m.byRM[rm].name == SharedName {
+		return nil
+	}
 	return u.m.compress(e)
 }
 

@@ -11,7 +11,7 @@ import (
 	"example.com/reclog/rba"
 )
 
-// An Entry is a record to append. Appending fills in RBA, and the header's length, LRSN and batch.
+// An Entry is a record to append. Appending fills in RBA, and the header's length and batch, and raises its LRSN.
 type Entry struct {
 	format.Header
 	Data   [3][]byte // joined
@@ -105,7 +105,7 @@ func (w *Writer) put(entries []Entry, end rba.RBA, c *Claim) error {
 		if e.BatchBlocks != 0 {
 			e.BatchBlocks = uint32((format.Ceil(end) - w.head.RBA) / format.BlockBytes)
 		}
-		w.head.LRSN = max(now, w.head.LRSN+1)
+		w.head.LRSN = max(now, w.head.LRSN+1, e.LRSN)
 		e.RBA, e.LRSN = w.next, w.head.LRSN
 		if e.Begins {
 			e.URID = e.RBA

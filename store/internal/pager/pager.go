@@ -31,6 +31,7 @@ type Pager struct {
 	directory  []Ref // the pages of the last snapshot's
 	saved      *image
 	pinned     *image // nil unless a backup is reading one
+	frozen     bool   // likewise, in memory
 	scratch    Page
 	failure    error
 }

@@ -171,7 +171,7 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 		return 0, nil, err
 	}
 	f := s.frames[r.number()]
-	if r.generation() == s.pager.generation {
+	if s.pager.mutable(r) {
 		f.dirty = true
 		return r, old, nil
 	}
@@ -192,7 +192,7 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 
 // Release gives a page up.
 func (s *Set) Release(r Ref) {
-	current := r.generation() == s.pager.generation
+	current := s.pager.mutable(r)
 	if f := s.frames[r.number()]; f != nil && (current || !f.dirty) {
 		f.drop()
 	}
@@ -219,7 +219,11 @@ const (
 
 // Grow reserves disk space for at least so many more pages, and for more than that if there is room.
 func (s *Set) Grow(pages int) error {
-	if s.file == nil {
+	have := max(len(s.frames), rootPages)
+	if s.pager.fs == nil {
+		s.extend(have, have+max(pages, growPagesMin))
+		return nil
+	} else if s.file == nil {
 		file, err := s.pager.fs.Open(s.path, vfs.Write|vfs.Create)
 		if err != nil {
 			return err
@@ -229,7 +233,6 @@ func (s *Set) Grow(pages int) error {
 			return err
 		}
 	}
-	have := max(len(s.frames), rootPages)
 	if int64(have)+int64(pages)+growPagesMax > pagesMax {
 		return fmt.Errorf("store: page set %d has reached 32 TiB: %w", s.ID, syscall.ENOSPC)
 	}
@@ -243,10 +246,16 @@ func (s *Set) Grow(pages int) error {
 		err = s.pager.fail(s.file.Sync())
 	}
 	if err == nil {
-		s.frames = append(s.frames, make([]*frame, want-len(s.frames))...)
 		s.extend(have, want)
 	}
 	return err
+}
+
+func (s *Set) extend(from, to int) {
+	s.frames = append(s.frames, make([]*frame, to-len(s.frames))...)
+	for n := from; n < to; n++ {
+		s.give(uint32(n))
+	}
 }
 
 // Pages returns the size of the page set.

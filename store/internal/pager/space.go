@@ -67,12 +67,6 @@ func (s *space) give(n uint32) {
 
 func (s *space) leave(n uint32) { s.left.add(n) }
 
-func (s *space) extend(from, to int) {
-	for n := from; n < to; n++ {
-		s.give(uint32(n))
-	}
-}
-
 // unused returns which of so many pages an image taken now would not include.
 func (s *space) unused(pages int) bitmap {
 	all := bitmap{words: make([]uint64, bitmapWords(pages))}
