@@ -56,7 +56,7 @@ func New(s *store.Store) *Admin {
 // NewForLog is [New] for a log that has no store.
 func NewForLog(log *logmgr.Log) *Admin {
 	a := &Admin{log: log, initial: log.Map(), defining: make(chan struct{}, 1)}
-	a.Add(slices.Concat(a.logCommands(), a.unitCommands(), a.queueCommands(), a.pageSetCommands())...)
+	a.Add(slices.Concat(a.logCommands(), a.unitCommands(), a.queueCommands(), a.pageSetCommands(), a.structureCommands())...)
 	return a
 }
 
@@ -89,7 +89,8 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	case reply.Outcome != OK:
 		return reply
 	case c.needsStore && a.store == nil:
-		reply.WantsStore = c.Verb == "DEFINE" || c.Verb == "ALTER" && c.Object != "QLOCAL"
+		ofGroup := c.Object == "CFSTRUCT" || request.shared()
+		reply.WantsStore = !ofGroup && (c.Verb == "DEFINE" || c.Verb == "ALTER" && c.Object != "QLOCAL")
 		return reply.fail(errNoStore)
 	case !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb) && a.log.Health().Suspended:
 		// It would wait, and a script would never reach its RESUME.

@@ -31,6 +31,7 @@ type Command struct {
 	Text, Numbers []string
 
 	needsStore bool
+	takesList  bool // of names
 }
 
 func (c *Command) title() string { return c.Verb + " " + c.Object }

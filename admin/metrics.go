@@ -22,6 +22,10 @@ type collector struct {
 var (
 	queueDepth    = describeMetric("queue_depth", "Messages on a queue.", "queue")
 	queueDepthMax = describeMetric("queue_depth_max", "The depth at which a queue refuses messages, if it has one.", "queue")
+	sharedDepth   = describeMetric("shared_queue_depth", "Messages on a shared queue.", "structure", "queue")
+	structureSize = describeMetric("structure_size_bytes", "The memory at which a structure refuses messages.", "structure")
+	structureUsed = describeMetric("structure_used_bytes", "Memory that a structure uses.", "structure")
+	structureDown = describeMetric("structure_failed", "1 if a structure cannot be used.", "structure")
 	commitLatency = describeMetric("commit_duration_seconds", "The longest wait in each group commit.")
 )
 
@@ -32,8 +36,10 @@ func describeMetric(name, help string, labels ...string) *prometheus.Desc {
 // Describe implements [prometheus.Collector].
 func (c collector) Describe(out chan<- *prometheus.Desc) {
 	prometheus.DescribeByCollect(c, out)
-	out <- queueDepth // there may be no queue yet
-	out <- queueDepthMax
+	// There may be no queue or structure yet.
+	for _, later := range []*prometheus.Desc{queueDepth, queueDepthMax, sharedDepth, structureSize, structureUsed, structureDown} {
+		out <- later
+	}
 }
 
 // Collect implements [prometheus.Collector].
@@ -44,6 +50,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	m.latency(c.log.Latency())
 	if s.Store != nil {
 		m.store(s.Store)
+		m.structures(s.Store.Structures)
 	}
 }
 
@@ -128,6 +135,21 @@ func (m metrics) latency(l logmgr.Latency) {
 		buckets[b.Limit.Seconds()] = b.Count
 	}
 	m <- prometheus.MustNewConstHistogram(commitLatency, l.Count, l.Sum.Seconds(), buckets)
+}
+
+func (m metrics) structures(all []StructureStatus) {
+	for _, st := range all {
+		var down int64
+		if st.Failure != "" {
+			down = 1
+		}
+		for metric, n := range map[*prometheus.Desc]int64{structureSize: st.Size, structureUsed: st.Used, structureDown: down} {
+			m <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, float64(n), st.Name)
+		}
+		for _, q := range st.Queues {
+			m <- prometheus.MustNewConstMetric(sharedDepth, prometheus.GaugeValue, float64(q.Depth), st.Name, q.Name)
+		}
+	}
 }
 
 func (m metrics) store(s *StoreStatus) {

@@ -18,7 +18,7 @@ const unlimitedDepth = 999_999_999
 
 var lacksOfQueue = lacks(map[string][]string{
 	"PUT": {"ENABLED"}, "GET": {"ENABLED"}, "DEFPSIST": {"YES"}, "DEFPRTY": {"0"}, "MSGDLVSQ": {"PRIORITY"}, "MAXMSGL": {"104857600"},
-	"USAGE": {"NORMAL"}, "QSGDISP": {"QMGR"}, "CFSTRUCT": {""}, "STGCLASS": {"DEFAULT", ""}, "CLUSTER": {""}, "CLUSNL": {""},
+	"USAGE": {"NORMAL"}, "STGCLASS": {"DEFAULT", ""}, "CLUSTER": {""}, "CLUSNL": {""},
 	"SHARE": {""}, "NOSHARE": nil, "DEFSOPT": {"SHARED"}, "NOTRIGGER": {""}, "TRIGGER": nil, "STREAMQ": {""}, "CUSTOM": {""},
 	"QDPHIEV": {"DISABLED"}, "QDPLOEV": {"DISABLED"}, "QDPMAXEV": {"DISABLED"}, "QSVCIEV": {"NONE"}, "CAPEXPRY": {"NOLIMIT"},
 	"MAXFSIZE": {"DEFAULT"}, "SCOPE": {"QMGR"}, "CLCHNAME": {""}, "DISTL": {"NO"}, "PROPCTL": {"COMPAT", "ALL"},
@@ -30,20 +30,24 @@ var lacksOfQueue = lacks(map[string][]string{
 )
 
 func (a *Admin) queueCommands() []Command {
+	which := map[string]Check{"QSGDISP": OneOf("QMGR", "SHARED"), "CFSTRUCT": AnyText}
+	remove := map[string]Check{"PURGE": nil, "NOPURGE": nil}
 	alter := map[string]Check{
 		"DESCR": AnyText, "MAXDEPTH": Between(1, unlimitedDepth), "BOTHRESH": Between(0, 8000), "BOQNAME": AnyText,
 	}
 	define := map[string]Check{"PSID": Between(0, idMax), "LIKE": AnyText, "REPLACE": nil, "NOREPLACE": nil}
+	maps.Copy(remove, which)
+	maps.Copy(alter, which)
 	maps.Copy(define, alter)
-	local := lacks(map[string][]string{"QSGDISP": {"QMGR", "LIVE"}})
 	commands := []Command{
 		{Verb: "DEFINE", Name: oneName, Params: define, Lacks: lacksOfQueue, Run: a.define(a.defineQueue)},
 		{Verb: "ALTER", Name: oneName, Params: alter, Lacks: lacksOfQueue, Run: a.define(a.alterQueue)},
-		{Verb: "DELETE", Name: oneName, Params: map[string]Check{"PURGE": nil, "NOPURGE": nil}, Lacks: local, Run: a.deleteQueue},
-		{Verb: "CLEAR", Name: oneName, Lacks: local, Run: a.clearQueue},
+		{Verb: "DELETE", Name: oneName, Params: remove, Lacks: lacksScope, Run: a.deleteQueue},
+		{Verb: "CLEAR", Name: oneName, Params: which, Lacks: lacksScope, Run: a.clearQueue},
 		{
-			Verb: "DISPLAY", Name: AnyText, Lacks: local, List: a.listQueues,
-			Text: []string{"TYPE", "BOQNAME", "DESCR"}, Numbers: []string{"CURDEPTH", "MAXDEPTH", "PSID", "BOTHRESH"},
+			Verb: "DISPLAY", Name: AnyText, Lacks: lacksScope, List: a.listQueues,
+			Params: map[string]Check{"QSGDISP": OneOf("LIVE", "ALL", "QMGR", "SHARED"), "CFSTRUCT": AnyText},
+			Text:   []string{"TYPE", "BOQNAME", "DESCR", "QSGDISP", "CFSTRUCT"}, Numbers: []string{"CURDEPTH", "MAXDEPTH", "PSID", "BOTHRESH"},
 		},
 	}
 	for i := range commands {
@@ -56,57 +60,95 @@ func (a *Admin) queueCommands() []Command {
 
 func oneName(name string) (string, error) {
 	if mqsc.Generic(name) {
-		return "", errors.New("want one name; only DISPLAY takes a generic one")
+		return "", errors.New("want one name; only DISPLAY and BACKUP take a generic one")
 	}
 	return name, nil
 }
 
-func (a *Admin) listQueues(*Request) (objects []Object) {
-	for _, q := range a.store.Queues() {
-		objects = append(objects, Object{
-			{"QUEUE", q.Name}, {"TYPE", "QLOCAL"}, number("CURDEPTH", q.Entries), number("MAXDEPTH", cmp.Or(q.MaxDepth, unlimitedDepth)),
-			number("PSID", q.PageSet), number("BOTHRESH", q.MaxAttempts), {"BOQNAME", q.DeadLetter}, {"DESCR", q.Notes},
-		})
+func (a *Admin) listQueues(r *Request) (objects []Object) {
+	structures := a.store.Structures()
+	list := func(queues []store.ObjectInfo, disposition, structure string) {
+		if r.structure() != "" && (structure == "" || !mqsc.Match(r.structure(), structure)) {
+			return
+		}
+		for _, q := range queues {
+			o := Object{
+				{"QUEUE", q.Name}, {"TYPE", "QLOCAL"}, number("CURDEPTH", q.Entries), number("MAXDEPTH", cmp.Or(q.MaxDepth, unlimitedDepth)),
+				number("PSID", q.PageSet), number("BOTHRESH", q.MaxAttempts), {"BOQNAME", q.DeadLetter}, {"DESCR", q.Notes},
+			}
+			if structure != "" {
+				o = slices.DeleteFunc(o, func(a Attribute) bool { return a.Key == "PSID" })
+			}
+			if len(structures) > 0 || r.by == "QSGDISP" || slices.Contains(r.asked, "QSGDISP") {
+				o = append(o, Attribute{"QSGDISP", disposition}, Attribute{"CFSTRUCT", structure})
+			}
+			objects = append(objects, o)
+		}
+	}
+	if !r.shared() {
+		list(a.store.Queues(), "QMGR", "")
+	}
+	if r.Params["QSGDISP"] != "QMGR" {
+		for _, st := range structures {
+			list(st.Queues(), "SHARED", st.Info().Name)
+		}
 	}
 	return objects
 }
 
-func (a *Admin) queue(name string) (*store.Queue, error) {
-	q, err := a.store.FindQueue(name)
-	if errors.Is(err, store.ErrNoObject) {
-		err = notFound("QLOCAL", name)
+// queue finds a request's queue, and where it is.
+func (a *Admin) queue(r *Request) (in home, q *store.Queue, err error) {
+	if in, err = a.home(r); err == nil {
+		q, err = in.FindQueue(r.Name)
 	}
-	return q, err
+	if !errors.Is(err, store.ErrNoObject) {
+		return in, q, err
+	} else if _, err := a.structureWith(r.Name); err == nil && !r.shared() {
+		return nil, nil, fmt.Errorf("QLOCAL(%s) is shared; add QSGDISP(SHARED)", r.Name)
+	}
+	return nil, nil, notFound("QLOCAL", r.Name)
 }
 
 func (a *Admin) defineQueue(ctx context.Context, r *Request) error {
+	in, err := a.home(r)
+	if errors.Is(err, store.ErrNoObject) {
+		return errors.New("a new shared queue needs CFSTRUCT(name)")
+	} else if err != nil {
+		return err
+	}
 	var opts store.QueueOptions
 	if r.Has("LIKE") {
-		model, err := a.queue(r.Params["LIKE"])
-		if err != nil {
+		model, err := a.anyQueue(r.Params["LIKE"])
+		if errors.Is(err, store.ErrNoObject) {
+			return notFound("QLOCAL", r.Params["LIKE"])
+		} else if err != nil {
 			return err
 		}
-		opts = model.Options()
+		if opts = model.Options(); r.shared() {
+			opts.PageSet = 0
+		}
 	}
-	if old, err := a.store.FindQueue(r.Name); err == nil {
+	if old, err := in.FindQueue(r.Name); err == nil {
 		if !r.Has("REPLACE") {
 			return fmt.Errorf("QLOCAL(%s) exists already; add REPLACE, or use ALTER", r.Name)
 		}
 		opts.PageSet = old.Options().PageSet // its messages stay where they are
+	} else if other, err := a.structureWith(r.Name); err == nil && r.shared() {
+		return fmt.Errorf("QLOCAL(%s) exists already, in CFSTRUCT(%s), and cannot be moved", r.Name, other.Info().Name)
 	}
-	return a.setQueue(ctx, r, opts)
+	return a.setQueue(ctx, r, in, opts)
 }
 
 func (a *Admin) alterQueue(ctx context.Context, r *Request) error {
-	q, err := a.queue(r.Name)
+	in, q, err := a.queue(r)
 	if err != nil {
 		return err
 	}
-	return a.setQueue(ctx, r, q.Options())
+	return a.setQueue(ctx, r, in, q.Options())
 }
 
 // setQueue gives a queue the request's settings, and takes the rest from opts.
-func (a *Admin) setQueue(ctx context.Context, r *Request, opts store.QueueOptions) error {
+func (a *Admin) setQueue(ctx context.Context, r *Request, in home, opts store.QueueOptions) error {
 	opts.PageSet, opts.MaxAttempts = r.Int("PSID", opts.PageSet), r.Int("BOTHRESH", opts.MaxAttempts)
 	if r.Has("MAXDEPTH") {
 		opts.MaxDepth = int64(r.Int("MAXDEPTH", 0) % unlimitedDepth)
@@ -122,12 +164,12 @@ func (a *Admin) setQueue(ctx context.Context, r *Request, opts store.QueueOption
 	} else if opts.MaxAttempts > 0 && opts.DeadLetter == r.Name {
 		return errors.New("BOQNAME must be another queue")
 	}
-	_, err := a.store.DefineQueue(ctx, r.Name, opts)
+	_, err := in.DefineQueue(ctx, r.Name, opts)
 	return err
 }
 
 func (a *Admin) clearQueue(ctx context.Context, r *Request) error {
-	q, err := a.queue(r.Name)
+	_, q, err := a.queue(r)
 	if err != nil {
 		return err
 	}
@@ -135,7 +177,7 @@ func (a *Admin) clearQueue(ctx context.Context, r *Request) error {
 }
 
 func (a *Admin) deleteQueue(ctx context.Context, r *Request) error {
-	q, err := a.queue(r.Name)
+	_, q, err := a.queue(r)
 	if err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (a *Admin) openQueue(ctx context.Context, name string, create bool) (*local
 	if a.store == nil {
 		return nil, errNoStore
 	}
-	q, err := a.store.FindQueue(name)
+	q, err := a.anyQueue(name)
 	if errors.Is(err, store.ErrNoObject) && create {
 		q, err = a.store.Queue(ctx, name)
 	} else if errors.Is(err, store.ErrNoObject) {

@@ -16,6 +16,7 @@ type Request struct {
 	Name   string
 	Params map[string]string
 
+	names []string // if a list was given
 	asked []string // attributes to display; none means all
 	where func(Object) bool
 	by    string // the attribute that where tests
@@ -39,10 +40,7 @@ func (r *Request) Int(key string, otherwise int) int {
 func (c *Command) bind(object mqsc.Word, words []mqsc.Word) (*Request, Reply) {
 	r, reply := &Request{Params: map[string]string{}}, Reply{Command: c.title(), Outcome: OK}
 	var err error
-	if r.Name, err = valueOf(object, c.Name); err == nil && c.Name != nil && r.Name == "" {
-		err = fmt.Errorf("the name in %s() is empty", object.Key)
-	}
-	reply.reject(object, err)
+	reply.reject(object, r.name(c, object))
 
 	seen := map[string]bool{}
 	for _, w := range words {
@@ -53,7 +51,7 @@ func (c *Command) bind(object mqsc.Word, words []mqsc.Word) (*Request, Reply) {
 			err = fmt.Errorf("%s is given twice", w.Key)
 		case seen["NO"+w.Key] || strings.HasPrefix(w.Key, "NO") && seen[w.Key[2:]]:
 			err = fmt.Errorf("%s is given with its opposite", w.Key)
-		case known:
+		case known && (w.Values != nil || !c.shows(w.Key)):
 			r.Params[w.Key], err = valueOf(w, check)
 		case c.shows(w.Key), w.Key == "ALL" && c.List != nil:
 			_, err = valueOf(w, nil)
@@ -77,8 +75,24 @@ func (c *Command) bind(object mqsc.Word, words []mqsc.Word) (*Request, Reply) {
 	return r, reply
 }
 
+// name takes the name after the object, or the list of them.
+func (r *Request) name(c *Command, object mqsc.Word) (err error) {
+	if values := object.Values; c.takesList && len(values) > 1 {
+		for i := 0; i < len(values) && err == nil; i++ {
+			object.Values = values[i : i+1]
+			err = r.name(c, object)
+			r.names = append(r.names, r.Name)
+		}
+		return err
+	}
+	if r.Name, err = valueOf(object, c.Name); err == nil && c.Name != nil && r.Name == "" {
+		err = fmt.Errorf("the name in %s() is empty", object.Key)
+	}
+	return err
+}
+
 func (c *Command) choices() string {
-	keys := slices.Concat(slices.Sorted(maps.Keys(c.Params)), c.Text, c.Numbers)
+	keys := slices.Concat(slices.DeleteFunc(slices.Sorted(maps.Keys(c.Params)), c.shows), c.Text, c.Numbers)
 	if len(keys) == 0 {
 		return ""
 	}

@@ -29,7 +29,7 @@ type Status struct {
 
 // A Problem is something that an operator should attend to.
 type Problem struct {
-	Kind   string `json:"kind"` // failed, ring, offload, copy, suspended, rba or in_doubt
+	Kind   string `json:"kind"` // failed, ring, offload, copy, suspended, rba, in_doubt or structure
 	What   string `json:"what"`
 	Action string `json:"action"`
 }
@@ -39,6 +39,18 @@ type StoreStatus struct {
 	Queues []QueueStatus `json:"queues"` // by name
 	Tables int           `json:"tables"`
 	store.Usage
+	Structures []StructureStatus `json:"structures,omitempty"` // of its group, by name
+}
+
+// A StructureStatus describes a shared structure.
+type StructureStatus struct {
+	Name     string        `json:"name"`
+	Size     int64         `json:"size"`
+	Used     int64         `json:"used"`
+	Failure  string        `json:"failure,omitempty"`
+	BackedUp time.Time     `json:"backed_up,omitzero"`
+	BackupIn string        `json:"backup_in,omitempty"` // the member whose log has it
+	Queues   []QueueStatus `json:"queues"`
 }
 
 // A QueueStatus is the depth of a queue.
@@ -59,12 +71,33 @@ func StatusOf(log *logmgr.Log, s *store.Store) Status {
 	}
 	st.Problems = st.diagnose()
 	if s != nil {
-		st.Store = &StoreStatus{Queues: []QueueStatus{}, Tables: len(s.Tables()), Usage: s.Usage()}
-		for _, q := range s.Queues() {
-			st.Store.Queues = append(st.Store.Queues, QueueStatus{q.Name, q.Entries, q.MaxDepth})
+		st.Store = &StoreStatus{Queues: depthsOf(s.Queues()), Tables: len(s.Tables()), Usage: s.Usage(), Structures: structuresOf(s)}
+		for _, shared := range st.Store.Structures {
+			if shared.Failure != "" {
+				st.Problems = append(st.Problems, Problem{"structure", shared.Failure, "RECOVER CFSTRUCT, or open the group again with every member"})
+			}
 		}
 	}
 	return st
+}
+
+func depthsOf(queues []store.ObjectInfo) []QueueStatus {
+	depths := []QueueStatus{}
+	for _, q := range queues {
+		depths = append(depths, QueueStatus{q.Name, q.Entries, q.MaxDepth})
+	}
+	return depths
+}
+
+func structuresOf(s *store.Store) (all []StructureStatus) {
+	for _, st := range s.Structures() {
+		info, failure := st.Info(), ""
+		if info.Err != nil {
+			failure = info.Err.Error()
+		}
+		all = append(all, StructureStatus{info.Name, info.Size, info.Used, failure, info.BackedUp.UTC(), info.BackupIn, depthsOf(st.Queues())})
+	}
+	return all
 }
 
 // ringPercentMax is how full the ring may be before that is a problem.

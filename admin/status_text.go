@@ -72,6 +72,11 @@ func (s Status) WriteText(w io.Writer) error {
 				row("queue", "%s, depth %d", q.Name, q.Depth)
 			}
 		}
+		for _, st := range s.Store.Structures {
+			if st.Failure == "" {
+				row("structure", "%s, queues: %d, %s used of %s, backed up %s", st.Name, len(st.Queues), size(st.Used), size(st.Size), s.ago(st.BackedUp))
+			}
+		}
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
