@@ -8,6 +8,8 @@ import (
 
 var (
 	didField        = &field{"did", "did_"}
+	structureField  = &field{"structure", "structure_"}
+	memberField     = &field{"member", "member_"}
 	keyField        = &field{"key", "key_"}
 	idField         = &field{"id", "id_"}
 	deadLetterField = &field{"dead_letter", "dead_letter_"}
@@ -31,6 +33,9 @@ func (p *printer) appendChange(b []byte, rec *entry) []byte {
 	}
 	b = p.appendField(b, didField, p.phrase)
 
+	if len(c.Structure) > 0 {
+		b = p.appendField(b, structureField, c.Structure)
+	}
 	if len(c.Key) > 0 {
 		b = p.appendField(b, keyField, c.Key)
 	}
@@ -50,7 +55,10 @@ func (p *printer) appendDefinition(b []byte, c *store.Change) []byte {
 		return p.appendNumber(p.appendNumber(b, "pool", int64(c.BufferPool)), "pool_bytes", c.PoolBytes)
 	}
 	o := &c.Settings
-	if b = p.appendNumber(b, "page_set", int64(o.PageSet)); c.Action == store.ActionPageSet {
+	if c.Structure == "" {
+		b = p.appendNumber(b, "page_set", int64(o.PageSet))
+	}
+	if c.Action == store.ActionPageSet {
 		return p.appendNumber(b, "pool", int64(c.BufferPool))
 	}
 	if o.MaxDepth != 0 {
@@ -66,6 +74,23 @@ func (p *printer) appendDefinition(b []byte, c *store.Change) []byte {
 		b = p.appendField(b, notesField, []byte(o.Notes))
 	}
 	return b
+}
+
+// appendStructureBackup appends what a record of a structure's backup is, or its data if that cannot be decoded.
+func (p *printer) appendStructureBackup(b, data []byte) []byte {
+	r, err := store.ParseStructureRecord(data)
+	if err != nil {
+		return p.appendField(b, dataField, data)
+	}
+	did := "part of backup"
+	if r.End {
+		did = "end of backup"
+	}
+	b = p.appendField(p.appendField(b, didField, []byte(did)), structureField, []byte(r.Structure))
+	if b = p.appendWord(b, "taken", r.Taken.UTC().Format("2006-01-02T15:04:05.000000Z")); r.End {
+		return p.appendField(b, memberField, []byte(r.Owner))
+	}
+	return p.appendNumber(b, "entries", int64(r.Entries))
 }
 
 // preposition returns what stands between an action and the name of its object.

@@ -117,7 +117,7 @@ func choose(value string, words ...string) (int, error) {
 
 func parseType(value string) (logmgr.RecordType, error) {
 	var names []string
-	for t := logmgr.TypePlain; t <= logmgr.TypeControl; t++ {
+	for t := logmgr.TypePlain; t <= logmgr.TypeStructure; t++ {
 		names = append(names, t.String())
 	}
 	i, err := choose(value, names...)

@@ -22,9 +22,10 @@ type history struct {
 	managers [256]string
 	printed  [256]string // the same, quoted
 	storeRM  int         // -1 if the log has no store
+	sharedRM int         // -1 if it has been in no group
 
-	undecoded int                        // records of the store
-	pursuits  map[string]map[uint64]bool // selected messages, by queue and sequence
+	undecoded int      // records of the store
+	pursuits  pursuits // of every log, since one member may take what another put
 
 	first, last rba.RBA // of the records read
 	lastLRSN    rba.LRSN
@@ -32,15 +33,24 @@ type history struct {
 	tallies     tallies
 }
 
-func newHistory(format Format) *history {
-	h := &history{format: format, pursuits: map[string]map[uint64]bool{}, units: newUnits()}
+// pursuits are the selected messages, by queue and sequence.
+type pursuits map[queueID]map[uint64]bool
+
+// A queueID tells a queue from others of its name.
+type queueID struct {
+	owner           *history // nil if it is shared
+	structure, name string
+}
+
+func newHistory(format Format, pursued pursuits) *history {
+	h := &history{format: format, pursuits: pursued, units: newUnits()}
 	h.nameResources(nil)
 	return h
 }
 
 // nameResources names each resource manager. A resource goes by its own name.
 func (h *history) nameResources(resources []string) {
-	h.storeRM = -1
+	h.storeRM, h.sharedRM = -1, -1
 	for rm := range h.managers {
 		name := logmgr.ResourceManager(rm).String()
 		if r := rm - int(logmgr.RMFirstResource); 0 <= r && r < len(resources) && resources[r] != "" {
@@ -49,32 +59,38 @@ func (h *history) nameResources(resources []string) {
 		if name != h.managers[rm] {
 			h.managers[rm], h.printed[rm] = name, h.format.quote(name)
 		}
-		if name == store.ResourceName {
+		switch name {
+		case store.ResourceName:
 			h.storeRM = rm
+		case logmgr.SharedResource:
+			h.sharedRM = rm
 		}
 	}
 }
 
 // findResources looks ahead for the names that a detached log has only in its checkpoints. If none is near, a resource
-// whose every operation is a well-formed one of a store is taken for the store.
+// whose every operation is a well-formed one of a store is taken for the store, or for its group.
 func findResources(ctx context.Context, log *logmgr.Inspector, from rba.RBA) []string {
 	const lookAhead = 16 << 20
-	var good, bad [256]bool
+	var bad [256]bool
+	names := make([]string, len(bad))
 	var change store.Outline
 	for rec, err := range log.Select(ctx, logmgr.Selection{From: from, To: from + lookAhead}) {
 		if k, ok := rec.Checkpoint(); ok && len(k.Resources) > 0 {
 			return k.Resources
 		} else if op, _, ok := rec.Ops(); ok && err == nil && rec.RM >= logmgr.RMFirstResource {
 			r := rec.RM - logmgr.RMFirstResource
-			good[r], bad[r] = true, bad[r] || change.Parse(op) != nil
+			switch bad[r] = bad[r] || change.Parse(op) != nil; {
+			case bad[r]:
+				names[r] = ""
+			case len(change.Structure) > 0:
+				names[r] = logmgr.SharedResource
+			case !slices.Contains(names, store.ResourceName):
+				names[r] = store.ResourceName
+			}
 		}
 	}
-	for r := range good {
-		if good[r] && !bad[r] {
-			return append(make([]string, r), store.ResourceName)
-		}
-	}
-	return nil
+	return names
 }
 
 // An entry is a record, decoded. One is used over and over.
@@ -110,15 +126,17 @@ func (e *entry) expand() {
 func (e *entry) decode() {
 	e.op, e.undo, _ = e.Ops()
 	e.definition = nil
-	if e.ofStore = e.op != nil && int(e.RM) == e.log.storeRM && e.change.Parse(e.op) == nil; e.ofStore {
+	ours := e.op != nil && (int(e.RM) == e.log.storeRM || int(e.RM) == e.log.sharedRM)
+	if e.ofStore = ours && e.change.Parse(e.op) == nil; e.ofStore {
 		if a := e.change.Action; a == store.ActionDefine || a == store.ActionBufferPool || a == store.ActionPageSet {
 			e.define()
 		}
-	} else if e.op != nil && int(e.RM) == e.log.storeRM {
+	} else if ours {
 		e.log.undecoded++
 	} else if e.Type == logmgr.TypeCheckpoint {
 		// Resources are only ever added, so an old checkpoint may know fewer than we do.
-		if k, _ := e.Checkpoint(); e.log.storeRM < 0 && slices.Contains(k.Resources, store.ResourceName) {
+		if k, _ := e.Checkpoint(); e.log.storeRM < 0 && slices.Contains(k.Resources, store.ResourceName) ||
+			e.log.sharedRM < 0 && slices.Contains(k.Resources, logmgr.SharedResource) {
 			e.log.nameResources(k.Resources)
 		}
 	}
@@ -134,7 +152,7 @@ func (e *entry) define() {
 // pursue notes a selected enqueue, since what later befalls its message has no body, and mostly no id, to be
 // selected by.
 func (e *entry) pursue() {
-	switch queue := string(e.change.Queue); {
+	switch queue := (queueID{e.owner(), string(e.change.Structure), string(e.change.Queue)}); {
 	case !e.ofStore:
 	case e.change.Action == store.ActionEnqueue:
 		if e.log.pursuits[queue] == nil {
@@ -146,13 +164,21 @@ func (e *entry) pursue() {
 	}
 }
 
+// owner returns the log whose store has the object that is changed, or nil if that is shared.
+func (e *entry) owner() *history {
+	if len(e.change.Structure) > 0 {
+		return nil
+	}
+	return e.log
+}
+
 func (e *entry) empties() bool {
 	return e.change.Action == store.ActionClear || e.change.Action == store.ActionDrop
 }
 
 // pursued reports whether the record acts on a message whose enqueue was selected.
 func (e *entry) pursued() bool {
-	messages := e.log.pursuits[string(e.change.Queue)]
+	messages := e.log.pursuits[queueID{e.owner(), string(e.change.Structure), string(e.change.Queue)}]
 	return e.ofStore && e.definition == nil && messages != nil &&
 		(e.empties() || e.change.Action != store.ActionEnqueue && messages[e.change.Sequence])
 }
@@ -164,7 +190,7 @@ const (
 )
 
 func (e *entry) pageSet() int {
-	if !e.ofStore || e.change.Action == store.ActionBufferPool {
+	if !e.ofStore || e.change.Action == store.ActionBufferPool || len(e.change.Structure) > 0 {
 		return noPageSet
 	}
 	return e.change.PageSet

@@ -18,14 +18,15 @@ import (
 
 // A message is a line of an extract: an enqueue or a dequeue.
 type message struct {
-	Outcome  string       `json:"outcome,omitempty"`
-	Action   store.Action `json:"action"`
-	Queue    string       `json:"queue"`
-	Log      string       `json:"log,omitempty"`
-	RBA      rba.RBA      `json:"rba"`
-	URID     rba.RBA      `json:"urid"`
-	Time     time.Time    `json:"time"`
-	Sequence uint64       `json:"sequence"`
+	Outcome   string       `json:"outcome,omitempty"`
+	Action    store.Action `json:"action"`
+	Queue     string       `json:"queue"`
+	Structure string       `json:"structure,omitempty"`
+	Log       string       `json:"log,omitempty"`
+	RBA       rba.RBA      `json:"rba"`
+	URID      rba.RBA      `json:"urid"`
+	Time      time.Time    `json:"time"`
+	Sequence  uint64       `json:"sequence"`
 
 	ID            exact      `json:"id"`
 	CorrelationID exact      `json:"correlation_id,omitempty"`
@@ -38,7 +39,8 @@ type message struct {
 func newMessage(e *entry, c *store.Change) *message {
 	from := &c.Message
 	m := &message{
-		Action: c.Action, Queue: c.Queue, Log: e.log.name, RBA: e.RBA, URID: e.URID, Time: e.LRSN.Time(), Sequence: c.Sequence,
+		Action: c.Action, Queue: c.Queue, Structure: c.Structure, Log: e.log.name, RBA: e.RBA, URID: e.URID,
+		Time: e.LRSN.Time(), Sequence: c.Sequence,
 		ID: exact(from.ID), CorrelationID: exact(from.CorrelationID), Priority: from.Priority, NotBefore: from.NotBefore.UTC(),
 		Body: exact(from.Body),
 	}

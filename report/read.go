@@ -26,12 +26,12 @@ type reader struct {
 
 // open finds where to start in each input.
 func (r *pass) open(ctx context.Context, inputs []Input) error {
-	byID := map[string]*history{}
+	byID, pursued := map[string]*history{}, pursuits{}
 	for _, input := range inputs {
 		m := input.Log.Map()
 		in := &reader{Inspector: input.Log, log: byID[m.ID], about: m, span: rba.Range{Start: max(m.Oldest, r.RBAStart), End: m.Bounds.End}}
 		if in.log == nil {
-			in.log = newHistory(r.Format)
+			in.log = newHistory(r.Format, pursued)
 			in.log.name, byID[m.ID], r.logs = input.Name, in.log, append(r.logs, in.log)
 		}
 		if err := r.narrow(ctx, in); err != nil {

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/reclog/compress"
+	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
 
@@ -78,6 +79,8 @@ func (p *printer) appendContents(b []byte, rec *entry) []byte {
 	switch {
 	case rec.stored != nil:
 		return p.appendField(p.appendWord(b, "codec", codecNames[rec.Codec]), dataField, rec.stored)
+	case rec.Type == logmgr.TypeStructure:
+		return p.appendStructureBackup(b, rec.Data)
 	case rec.op == nil:
 		return p.appendField(b, dataField, rec.Data)
 	case rec.ofStore:

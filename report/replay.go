@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,30 +14,52 @@ import (
 
 // A Replay is a file of extracted messages that has been checked, and is ready to go on their queues.
 type Replay struct {
+	// Private sends the messages of shared queues to the store's own queues of the same names.
+	Private bool
+
 	file   io.ReadSeeker
 	skip   map[int]bool // by line
-	counts map[string]int
+	counts map[Destination]int
+}
+
+// A Destination is a queue, and its structure if it is shared.
+type Destination struct{ Queue, Structure string }
+
+func (d Destination) String() string {
+	if d.Structure == "" {
+		return d.Queue
+	}
+	return d.Queue + " in structure " + d.Structure
+}
+
+// Compare orders destinations by structure, and then by queue.
+func (d Destination) Compare(other Destination) int {
+	return cmp.Or(cmp.Compare(d.Structure, other.Structure), cmp.Compare(d.Queue, other.Queue))
 }
 
 // NewReplay reads a file that [Print] extracted. With skipDequeued it leaves out each message whose committed dequeue
 // is in the file too.
 func NewReplay(file io.ReadSeeker, skipDequeued bool) (*Replay, error) {
 	type identity struct {
-		log, queue string
-		sequence   uint64
-		id         exact
+		log      string
+		queue    Destination
+		sequence uint64
+		id       exact
 	}
-	r, enqueuedAt := &Replay{file, map[int]bool{}, map[string]int{}}, map[identity]int{}
+	r, enqueuedAt := &Replay{file: file, skip: map[int]bool{}, counts: map[Destination]int{}}, map[identity]int{}
 	return r, r.read(func(line int, m *message) error {
-		who := identity{m.Log, m.Queue, m.Sequence, m.ID}
+		who := identity{m.Log, Destination{m.Queue, m.Structure}, m.Sequence, m.ID}
+		if m.Structure != "" { // any member may have taken it
+			who.log = ""
+		}
 		if m.Action == store.ActionEnqueue {
-			if r.counts[m.Queue]++; skipDequeued {
+			if r.counts[who.queue]++; skipDequeued {
 				enqueuedAt[who] = line
 			}
 		} else if at, ok := enqueuedAt[who]; ok && m.Outcome == outcomeNames[committed] {
 			delete(enqueuedAt, who)
 			r.skip[at] = true
-			r.counts[m.Queue]--
+			r.counts[who.queue]--
 		}
 		return nil
 	})
@@ -50,14 +73,38 @@ func (r *Replay) read(visit func(line int, m *message) error) error {
 }
 
 // Counts returns how many messages there are for each queue.
-func (r *Replay) Counts() map[string]int { return maps.Clone(r.counts) }
+func (r *Replay) Counts() map[Destination]int {
+	counts := map[Destination]int{}
+	for d, n := range r.counts {
+		counts[r.route(d)] += n
+	}
+	return counts
+}
+
+func (r *Replay) route(d Destination) Destination {
+	if r.Private {
+		d.Structure = ""
+	}
+	return d
+}
 
 // Into enqueues the messages in one transaction, so that a failure leaves none to be repeated. Queues that the store
-// lacks are defined first, with the default settings.
+// lacks are defined first, with the default settings. For a shared queue, s must be of a group that has its structure.
 func (r *Replay) Into(ctx context.Context, s *store.Store) (err error) {
-	queues := map[string]*store.Queue{}
-	for _, name := range slices.Sorted(maps.Keys(r.counts)) {
-		if queues[name], err = s.Queue(ctx, name); err != nil {
+	destinations := slices.SortedFunc(maps.Keys(r.Counts()), Destination.Compare)
+	define := map[string]func(context.Context, string) (*store.Queue, error){"": s.Queue}
+	for _, d := range destinations {
+		if define[d.Structure] == nil {
+			st, err := s.FindStructure(d.Structure)
+			if err != nil {
+				return fmt.Errorf("messages for %q: %w", d, err)
+			}
+			define[d.Structure] = st.Queue
+		}
+	}
+	queues := map[Destination]*store.Queue{}
+	for _, d := range destinations {
+		if queues[d], err = define[d.Structure](ctx, d.Queue); err != nil {
 			return err
 		}
 	}
@@ -65,7 +112,7 @@ func (r *Replay) Into(ctx context.Context, s *store.Store) (err error) {
 		return r.read(func(line int, m *message) error {
 			if m.Action != store.ActionEnqueue || r.skip[line] {
 				return nil
-			} else if q := queues[m.Queue]; q != nil {
+			} else if q := queues[r.route(Destination{m.Queue, m.Structure})]; q != nil {
 				return tx.Enqueue(q, m.forStore())
 			}
 			return errChanged

@@ -16,7 +16,7 @@ import (
 )
 
 func replayCommand() *cobra.Command {
-	var skipDequeued, dryRun bool
+	var skipDequeued, dryRun, private bool
 	cmd := &cobra.Command{
 		Use:   "replay DIR FILE",
 		Short: "Put messages that logprint extracted back on their queues",
@@ -38,24 +38,31 @@ It is one transaction: all of the messages go on, or none.`,
 			if err != nil {
 				return fmt.Errorf("%s: %w; nothing was replayed", args[1], err)
 			}
+			replay.Private = private
+			counts := replay.Counts()
+			queues := slices.SortedFunc(maps.Keys(counts), report.Destination.Compare)
+			if i := slices.IndexFunc(queues, func(d report.Destination) bool { return d.Structure != "" }); i >= 0 {
+				return fmt.Errorf("%s has messages for the shared queue %q, which a store opened alone lacks; "+
+					"--private puts them on its own queue of that name; nothing was replayed", args[1], queues[i])
+			}
 			verb := "would replay"
 			if !dryRun {
 				if verb, err = "replayed", replayInto(cmd, args[0], replay); err != nil {
 					return err
 				}
 			}
-			counts := replay.Counts()
 			if len(counts) == 0 {
 				fmt.Fprintln(cmd.OutOrStdout(), "the file has no enqueued messages")
 			}
-			for _, queue := range slices.Sorted(maps.Keys(counts)) {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s %d on %s\n", verb, counts[queue], report.Printable(queue))
+			for _, queue := range queues {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s %d on %s\n", verb, counts[queue], report.Printable(queue.String()))
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&skipDequeued, "skip-dequeued", false, "leave out each message whose committed dequeue is in the file too")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "check the file and count its messages, and change nothing")
+	cmd.Flags().BoolVar(&private, "private", false, "put the messages of shared queues on the store's own queues of the same names")
 	return cmd
 }
 
