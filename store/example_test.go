@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -95,6 +96,36 @@ func ExampleStore_Feed() {
 	// Output:
 	// set stock pears "12"
 	// delete stock pears ""
+}
+
+// Two stores share a queue, which outlives the loss of its structure.
+func ExampleOpenGroup() {
+	ctx, dir := context.Background(), must(os.MkdirTemp("", "group"))
+	defer func() { check(os.RemoveAll(dir)) }()
+
+	g := must(store.OpenGroup(
+		store.Member{Name: "shop", Dir: filepath.Join(dir, "shop")},
+		store.Member{Name: "depot", Dir: filepath.Join(dir, "depot")},
+	))
+	defer g.Close()
+	shop, depot := g.Member("shop"), g.Member("depot")
+	app := must(shop.Structure(ctx, "APP"))
+	work := must(app.Queue(ctx, "WORK"))
+	check(shop.Update(ctx, func(tx *store.Tx) error { return tx.Enqueue(work, store.Message{Body: []byte("1042")}) }))
+
+	app.Fail()
+	check(app.Recover(ctx))
+
+	shipped := must(depot.Table(ctx, "shipped"))
+	check(depot.Update(ctx, func(tx *store.Tx) error { // the shared queue and its own table: both or neither
+		m, err := tx.Dequeue(work)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("shipping %s\n", m.Body)
+		return tx.Set(shipped, m.Body, []byte("today"))
+	}))
+	// Output: shipping 1042
 }
 
 // A test gets a store in memory from package storetest, and can cut its power.
