@@ -38,6 +38,7 @@ type structure struct {
 	id     uint64 // tells it from any other of its name
 	size   int64
 	latest backupEnd
+	begun  uint64             // when the last backup began: even one that failed may have its end in some log
 	former map[string]*object // the queues that it had when it failed, which recovery brings back under the same handles
 	gone   chan struct{}
 }
@@ -59,7 +60,9 @@ func (g *Group) newStructure(name string) *structure {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.structures[name] = st
-	g.background.Go(func() { st.sweepAll(st.gone, g.life.Done()) })
+	if g.life.Err() == nil { // or else Close may be waiting already
+		g.background.Go(func() { st.sweepAll(st.gone, g.life.Done()) })
+	}
 	return st
 }
 
@@ -78,36 +81,33 @@ func (s *Store) DefineStructure(ctx context.Context, name string, opts Structure
 	} else if opts.Size != 0 && (opts.Size < poolSizeMin || opts.Size > poolSizeMax) {
 		return nil, fmt.Errorf("store: option Size is %d; want 1 MiB to 16 TiB", opts.Size)
 	}
+	h, err := s.ensureStructure(ctx, name, cmp.Or(opts.Size, defaultStructureSize))
+	if err != nil || opts.Size == 0 || opts.Size == h.Info().Size {
+		return h, err
+	}
+	return h, h.st.backUpIfUsable(ctx, s, opts.Size)
+}
+
+func (s *Store) ensureStructure(ctx context.Context, name string, size int64) (*Structure, error) {
 	done, err := s.group.members[0].exclude(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer done()
-	h, err := s.FindStructure(name)
-	switch {
-	case err == nil:
-		return h, h.resize(ctx, opts.Size)
-	case !errors.Is(err, ErrNoObject):
-		return nil, err
-	case len(s.Structures()) >= structuresMax:
+	if h, err := s.FindStructure(name); !errors.Is(err, ErrNoObject) {
+		return h, err
+	} else if len(s.Structures()) >= structuresMax {
 		return nil, fmt.Errorf("%w: the group has %d structures already", ErrTooLarge, structuresMax)
 	}
 	st := s.group.newStructure(name)
 	defer func() { <-st.defining }()
-	if err := st.backUp(ctx, s, cmp.Or(opts.Size, defaultStructureSize)); err != nil {
-		return nil, errors.Join(err, st.remove(context.WithoutCancel(ctx)))
+	if err = st.backUp(ctx, s, size); err == nil {
+		err = st.start()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	st.resume()
+	if err != nil {
+		return nil, errors.Join(err, st.remove(ctx))
+	}
 	return &Structure{s, st}, nil
-}
-
-func (h *Structure) resize(ctx context.Context, size int64) error {
-	if size == 0 || size == h.Info().Size {
-		return nil
-	}
-	return h.st.backUpIfUsable(ctx, h.member, size)
 }
 
 // FindStructure returns the named structure, even if it has failed, or [ErrNoObject].
@@ -196,7 +196,8 @@ func (st *structure) fail(cause error) {
 			st.finish(h, false)
 		}
 	}
-	if st.refusal, st.restarted = st.failed(cause), false; errors.Is(cause, ErrClosed) {
+	// Only the cause's words are kept: one caller's cancellation, or one member's failure, is not everyone's.
+	if st.refusal, st.restarted = st.failed(errors.New(cause.Error())), false; errors.Is(cause, ErrClosed) {
 		st.refusal = cause
 	}
 	for _, h := range st.holders {

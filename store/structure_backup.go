@@ -106,12 +106,12 @@ func (st *structure) backUp(ctx context.Context, owner *Store, size int64) (err 
 		}
 		st.mu.Lock()
 		defer st.mu.Unlock()
-		end.taken, end.size, end.lastStamp = max(uint64(instant(time.Now())), st.latest.taken+1), cmp.Or(size, st.size), st.lastStamp
+		st.begun = max(uint64(instant(time.Now())), st.begun+1, st.latest.taken+1)
+		end.taken, end.size, end.lastStamp = st.begun, cmp.Or(size, st.size), st.lastStamp
 		for _, q := range st.objects[queueKind] {
 			queues = append(queues, frozenQueue{op{code: opDefine, kind: queueKind, name: q.name, tag: tag(q.seq), value: q.settings.append(nil)}, q.tree})
 		}
 		thaw, err = st.pages.Freeze(), st.refusal
-		st.latest.taken = end.taken // even if this one fails, its end may be in some log
 	})
 	if err == nil {
 		err = st.writeParts(ctx, owner, &end, queues)

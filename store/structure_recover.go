@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"example.com/reclog/logmgr"
+	"example.com/reclog/rba"
 )
 
 var (
@@ -18,16 +19,36 @@ var (
 
 // recover rebuilds the structure, or leaves it failed.
 func (st *structure) recover(ctx context.Context, by *Store) error {
-	err := st.alone(ctx, by, func() error { return st.rebuild(ctx, by) })
+	err := st.alone(ctx, by, func() error {
+		if err := st.rebuild(ctx, by); err != nil {
+			return err
+		}
+		return st.start() // before anything in doubt can be rolled back, which would only be logged
+	})
+	if err == nil {
+		return nil
+	}
 	st.mu.Lock()
 	defer st.mu.Unlock()
+	st.fail(err)
+	return st.failed(err)
+}
+
+// start lets the structure be used, unless it or a member has failed meanwhile.
+func (st *structure) start() error {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	err := st.refusal
 	for _, s := range st.group.members {
-		err = cmp.Or(err, s.refusal, st.refusal)
+		err = cmp.Or(s.refusal, err)
 	}
 	if err != nil {
-		st.fail(err)
-		return st.refusal
+		return err
 	}
+	for _, obj := range st.former {
+		obj.dropped = st.objects[queueKind][string(obj.name)] != obj
+	}
+	clear(st.former)
 	st.resume()
 	return nil
 }
@@ -78,27 +99,15 @@ func (st *structure) rebuild(ctx context.Context, by *Store) error {
 		return err
 	}
 	if len(end.from) < len(st.group.members) { // a new member's log must be known to be needed before it is
-		if err := st.backUp(ctx, by, 0); err != nil {
-			return err
-		}
+		return st.backUp(ctx, by, 0)
 	}
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	for _, obj := range st.former {
-		obj.dropped = obj.dropped || st.objects[queueKind][string(obj.name)] != obj
-	}
-	clear(st.former)
-	return st.refusal
+	return nil
 }
 
-// backupRecords yields the structure's backup records in a member's log. An error ends it.
-func (st *structure) backupRecords(ctx context.Context, s *Store) iter.Seq2[StructureRecord, error] {
+// backupRecords yields the structure's backup records in a member's log, from an RBA on. An error ends it.
+func (st *structure) backupRecords(ctx context.Context, s *Store, from rba.RBA) iter.Seq2[StructureRecord, error] {
 	return func(yield func(StructureRecord, error) bool) {
-		from, held := s.held(st.hold())
-		if !held {
-			return
-		}
-		for rec, err := range s.log.All(ctx, max(from, s.log.Map().Oldest)) {
+		for rec, err := range s.log.All(ctx, from) {
 			var r StructureRecord
 			if err == nil && rec.Type == logmgr.TypeStructure {
 				r, err = ParseStructureRecord(rec.Data)
@@ -114,10 +123,13 @@ func (st *structure) backupRecords(ctx context.Context, s *Store) iter.Seq2[Stru
 func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error) {
 	g, own := st.group, map[string]backupEnd{}
 	for _, s := range g.members {
-		if err := s.forceAll(ctx); err != nil {
+		hold, held := s.held(st.hold())
+		if !held {
+			continue
+		} else if err := s.forceAll(ctx); err != nil {
 			return latest, err
 		}
-		for r, err := range st.backupRecords(ctx, s) {
+		for r, err := range st.backupRecords(ctx, s, hold) {
 			if err != nil {
 				return latest, fmt.Errorf("member %q: %w", s.name, err)
 			} else if !r.End {
@@ -136,8 +148,7 @@ func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error)
 		if s == nil {
 			return latest, fmt.Errorf("%w, and the group was opened without member %q", errMembers, name)
 		}
-		hold, held := s.held(st.hold())
-		if end, ok := own[name]; !held || from < hold || from > s.log.Bounds().End || ok && (end.id != latest.id || end.self != name) {
+		if hold, held := s.held(st.hold()); !held || from < hold || from > s.log.Bounds().End {
 			return latest, fmt.Errorf("%w, and that in %s is not the one that member %q had", errMembers, s.dir, name)
 		}
 	}
@@ -154,7 +165,8 @@ func (st *structure) load(ctx context.Context, end *backupEnd) error {
 	if owner == nil {
 		return errMalformed
 	}
-	for r, err := range st.backupRecords(ctx, owner) {
+	// An earlier backup that was cut short can have the same time, if the clock is behind.
+	for r, err := range st.backupRecords(ctx, owner, end.from[end.owner]) {
 		if err != nil || left == 0 {
 			return err
 		} else if r.End || r.taken != end.taken {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -222,6 +225,148 @@ func TestAStructureKeepsToItsSizeAndBacksItselfUp(t *testing.T) {
 	}), store.ErrFull)
 	require.Less(t, p.app.Info().Used, int64(100<<10))
 	require.ErrorIs(t, p.app.Delete(t.Context()), store.ErrInUse)
+}
+
+func TestABackupCutShortIsNotMistakenForALaterOneWhenTheClockIsBehind(t *testing.T) {
+	p := newSysplex(t, 1)
+	require.NoError(t, p.Close())
+	synctest.Test(t, func(t *testing.T) { // where it is the year 2000
+		p := &sysplex{t: t, disk: p.disk}
+		p.open("ABC")
+		defer func() { _ = p.Close() }()
+		var want []string
+		for round := range 64 {
+			want = append(want, fmt.Sprint(round))
+			for i, step := range []int{1 + round%4, 1 + round/4} {
+				if i == 1 {
+					p.put("B", want[round])
+				}
+				p.disk.PowerCutAt(step)
+				_ = p.app.Backup(t.Context())
+				p.powerCut("ABC")
+			}
+			require.Equal(t, want, p.waiting())
+		}
+	})
+}
+
+func TestARollbackThatRacesWithRecoveryPutsItsMessageBack(t *testing.T) {
+	p := newSysplex(t, 1)
+	p.put("A", "a")
+	for round := range 50 {
+		doubtful, _ := p.take("B")
+		require.NoError(t, doubtful.Prepare("xid"))
+		p.app.Fail()
+		recovered := make(chan error)
+		go func() { recovered <- p.app.Recover(t.Context()) }()
+		time.Sleep(time.Duration(round) * 10 * time.Microsecond)
+		require.NoError(t, errors.Join(p.Member("B").RollbackPrepared(t.Context(), "xid"), <-recovered))
+		require.Equal(t, []string{"a"}, p.waiting())
+	}
+}
+
+func TestHandlesOutliveAFailureDuringRecovery(t *testing.T) {
+	p := newSysplex(t, 1)
+	p.put("A", "a")
+	for round := range 300 {
+		p.app.Fail()
+		recovered := make(chan error)
+		go func() { recovered <- p.app.Recover(t.Context()) }()
+		for start := time.Now(); time.Since(start) < time.Duration(round)*time.Microsecond; {
+			runtime.Gosched()
+		}
+		p.app.Fail()
+		if <-recovered; p.app.Info().Err != nil {
+			require.NoError(t, p.app.Recover(t.Context()))
+		}
+		require.Equal(t, []string{"a"}, p.waiting())
+	}
+}
+
+func TestABackupThatFailsIsNotReported(t *testing.T) {
+	p := newSysplex(t, 1)
+	before := p.app.Info().BackedUp
+	p.disk.PowerCutAt(1)
+	require.Error(t, p.app.Backup(t.Context()))
+	require.Equal(t, before, p.app.Info().BackedUp)
+}
+
+func TestARecoveryThatIsCancelledDoesNotCancelOthers(t *testing.T) {
+	p := newSysplex(t, 1)
+	p.put("A", "a")
+	open, _ := p.take("B")
+	p.app.Fail()
+	brief, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	require.ErrorIs(t, p.app.Recover(brief), context.DeadlineExceeded)
+	_, err := open.Dequeue(p.q)
+	require.ErrorIs(t, err, store.ErrStructureFailed)
+	require.NotErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestAResizeThatWaitsForRecoveryHoldsUpNoDefinition(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newSysplex(t, 1)
+		p.put("A", "a")
+		open, _ := p.take("A")
+		p.app.Fail()
+		done := make(chan error, 2)
+		go func() { done <- p.app.Recover(t.Context()) }()
+		synctest.Wait()
+		go func() {
+			_, err := p.Member("B").DefineStructure(t.Context(), "APP", store.StructureOptions{Size: 2 << 20})
+			done <- err
+		}()
+		synctest.Wait()
+		brief, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err := p.Member("A").Queue(brief, "OWN")
+		require.NoError(t, errors.Join(err, open.Rollback(), <-done, <-done))
+	})
+}
+
+func TestLongTransactionsInDoubtOutliveBackupsShuntsAndRedefinition(t *testing.T) {
+	p, ctx := newSysplex(t, 1), t.Context()
+	p.put("A", "old")
+	require.NoError(t, p.Member("B").DeleteQueue(ctx, p.q))
+	p.q = must(p.app.Queue(ctx, "WORK"))
+	const many = 8000 // more than a transaction lists
+	require.NoError(t, p.Member("A").Update(ctx, func(tx *store.Tx) (err error) {
+		for i := 0; i < many && err == nil; i++ {
+			err = tx.Enqueue(p.q, store.Message{Body: []byte("m")})
+		}
+		return err
+	}))
+	for _, member := range []string{"B", "C"} {
+		tx := must(p.Member(member).Begin(ctx))
+		for range many / 2 {
+			must(tx.Dequeue(p.q))
+		}
+		savepoint := tx.Savepoint()
+		require.NoError(t, errors.Join(tx.Enqueue(p.q, store.Message{}), p.app.Backup(ctx), tx.RollbackTo(savepoint), tx.Prepare("xid")))
+	}
+	log := p.Member("B").Log()
+	for range 40 {
+		must(log.Write(ctx, must(io.ReadAll(io.LimitReader(rand.NewChaCha8([32]byte{}), 100<<10)))))
+		require.NoError(t, errors.Join(log.Release(ctx, log.Bounds().End), log.Checkpoint(ctx)))
+	}
+	require.NoError(t, p.app.Backup(ctx))
+	p.powerCut("ABC")
+	require.Empty(t, p.waiting())
+	p.app.Fail()
+	require.NoError(t, errors.Join(p.Member("C").CommitPrepared(ctx, "xid"), p.app.Recover(ctx), p.Member("B").RollbackPrepared(ctx, "xid")))
+	require.Len(t, p.waiting(), many/2)
+	p.powerCut("ABC")
+	require.Len(t, p.waiting(), many/2)
+}
+
+func TestAMembersLogOpensAsAPlainLogAndIsNotReset(t *testing.T) {
+	p := newSysplex(t, 1)
+	p.put("B", "b")
+	require.NoError(t, p.Close())
+	require.ErrorContains(t, logmgr.ResetRBA(t.Context(), "/B", logmgr.Options{FS: p.disk.FS()}), "structure APP")
+	p.open("ABC")
+	require.Equal(t, []string{"b"}, p.waiting())
 }
 
 // work has a member produce and consume, in all the ways there are, until the power goes.
