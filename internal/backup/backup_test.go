@@ -2,8 +2,12 @@ package backup
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
+	"os"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -53,6 +57,21 @@ func TestABackupReadsAsItWasWritten(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, &sampleManifest, m)
 	require.Equal(t, sampleExtents, extents)
+}
+
+func TestTheBytesAreThoseOfTheManualsExample(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/format.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(manual), "A backup named `sample`")
+	var want []string
+	for _, row := range regexp.MustCompile(`(?m)^([0-9a-f]{2} )+`).FindAllString(strings.Split(example, "```")[1], -1) {
+		want = append(want, strings.TrimSpace(row))
+	}
+	m := Manifest{
+		Name: "sample", Hold: 1, At: 2, LRSN: 3, Checkpoint: bsds.Checkpoint{From: 4, Record: 5, Time: 6},
+		Resources: []bsds.Resource{{Name: "store", Born: 7, Saved: 8, Imaged: true}},
+	}
+	require.Equal(t, strings.Join(want, " "), fmt.Sprintf("% x", encode(t, &m, Extent{"a", 0, []byte("one")})))
 }
 
 func TestAnyFlipOrCutIsDamage(t *testing.T) {
