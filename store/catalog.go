@@ -90,6 +90,9 @@ func (sp *space) find(k kind, name string) (*object, error) {
 	return nil, fmt.Errorf("%w: no %v is named %q", ErrNoObject, k, name)
 }
 
+// CheckQueueName says why no queue can have this name, if none can.
+func CheckQueueName(name string) error { return checkName("queue", name, nameBytesMax) }
+
 func checkName(what, name string, bytesMax int) error {
 	if name == "" || len(name) > bytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return fmt.Errorf("store: %s name %.300q: want 1 to %d bytes of printable text", what, name, bytesMax)
@@ -114,7 +117,7 @@ func (sp *space) checkSettings(k kind, name string, o *QueueOptions) error {
 	case old == nil && len(sp.objects[queueKind])+len(sp.objects[tableKind]) >= objectsMax:
 		return fmt.Errorf("%w: the store has %d queues and tables already", ErrTooLarge, objectsMax)
 	}
-	return cmp.Or(checkName(k.String(), name, nameBytesMax), checkName("queue", cmp.Or(o.DeadLetter, DeadLetterQueue), nameBytesMax))
+	return cmp.Or(checkName(k.String(), name, nameBytesMax), CheckQueueName(cmp.Or(o.DeadLetter, DeadLetterQueue)))
 }
 
 // ensure defines an object if there is none, or if settings are given that it does not have.

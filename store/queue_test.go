@@ -170,3 +170,12 @@ func TestOnlyTheLatestLeaseCanBeAcknowledged(t *testing.T) {
 		require.ErrorIs(t, ack(second), store.ErrLeaseLost)
 	})
 }
+
+func TestCheckQueueNameRefusesWhatTheStoreDoes(t *testing.T) {
+	v := newVault(t)
+	for name, allowed := range map[string]bool{"Q": true, "é ü": true, "": false, "a\tb": false, "\xff": false} {
+		_, err := v.Queue(t.Context(), name)
+		require.Equal(t, allowed, err == nil, "%q", name)
+		require.Equal(t, err, store.CheckQueueName(name), "%q", name)
+	}
+}

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-
 	"github.com/spf13/cobra"
 
 	"example.com/reclog/admin"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/cmd/internal/lines"
+	"example.com/reclog/store"
 )
 
 func putCommand() *cobra.Command {
@@ -29,7 +25,7 @@ If it stops early, the error names the first line that was not put.`,
 		Args:              cli.Args("DIR", "QUEUE"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := checkQueueName(args[1]); err != nil {
+			if err := store.CheckQueueName(args[1]); err != nil { // before a store is created for it
 				return err
 			}
 			ctx, stop := cli.Interruptible(cmd.Context())
@@ -39,13 +35,4 @@ If it stops early, the error names the first line that was not put.`,
 			})
 		},
 	}
-}
-
-// checkQueueName refuses what the store would, before a store is created for it.
-func checkQueueName(name string) error {
-	const bytesMax = 255
-	if len(name) > bytesMax || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return fmt.Errorf("queue name %.300q: want 1 to %d bytes of printable text", name, bytesMax)
-	}
-	return nil
 }
