@@ -22,14 +22,22 @@ func ParseDuration(value string) (time.Duration, error) {
 	return time.ParseDuration(value)
 }
 
-// parseTime reads a time, in UTC as reports print it unless it has a zone, or how long ago.
+// parseTime reads a time, in UTC as reports print it unless it has a zone, or how long ago. It knows no zone by name
+// but UTC, since one such as CST stands for several.
 func parseTime(value string) (rba.LRSN, error) {
-	if ago, err := ParseDuration(value); err == nil && ago >= 0 {
+	if ago, err := ParseDuration(strings.TrimSuffix(value, " ago")); err == nil && ago >= 0 {
 		return rba.LRSNAt(time.Now().Add(-ago)), nil
+	} else if value == "now" {
+		return rba.LRSNAt(time.Now()), nil
+	} else if t, err := time.Parse("Mon Jan _2 15:04:05 UTC 2006", value); err == nil { // as date -u prints it
+		return rba.LRSNAt(t), nil
 	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, strings.Replace(strings.ToUpper(value), " ", "T", 1)); err == nil {
-			return rba.LRSNAt(t), nil
+	text := strings.Replace(strings.TrimSuffix(strings.ToUpper(value), " UTC"), " ", "T", 1)
+	for _, clock := range []string{"T15:04:05", "T15:04", ""} {
+		for _, zone := range []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700"} {
+			if t, err := time.Parse(time.DateOnly+clock+zone, text); err == nil && (clock != "" || zone == "") {
+				return rba.LRSNAt(t), nil
+			}
 		}
 	}
 	return 0, fmt.Errorf("%.40q is not a time: want one such as 2027-01-02T03:04:05Z, or how long ago, such as 15m or 1d", value)

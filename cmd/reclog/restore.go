@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +48,7 @@ The archives do not hold the old log's settings. Give them as to init, above all
 				opts.Log.Logger.Warn("a later backup was passed over", "cause", damage)
 			}
 			if err != nil {
-				return cli.Cause(ctx, err)
+				return cli.Cause(ctx, pointToArchives(args[0], err))
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "restored RBA %v, from %s\nthe last record is of %s\n",
 				done.Range, cmp.Or(done.Backup, "the archives alone"), done.Time.UTC().Format(timeLayout))
@@ -60,6 +62,19 @@ The archives do not hold the old log's settings. Give them as to init, above all
 	flags.Var(cli.Name(&opts.LogID), "log-id", "choose the log with this `ID` among the archives of several")
 	addSettingFlags(cmd, &opts.Log)
 	return cmd
+}
+
+// pointToArchives adds the next step to the error of a restore from a log's own directory, or from a backup's file.
+func pointToArchives(from string, err error) error {
+	if filepath.Ext(from) == ".backup" && errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("%w\nA backup needs the archives beside it: name their folder, and give --to the RBA in its name", err)
+	} else if !errors.Is(err, logmgr.ErrNoLog) {
+		return err
+	}
+	if m, _ := readMap(from); m.Archiving && len(m.Copies) > 0 {
+		return fmt.Errorf("%w\nThat is the log's own directory; its archives go to %s", err, m.Destinations[0])
+	}
+	return err
 }
 
 // timeLayout is as logprint's, so that --to reads it back.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"example.com/reclog/checkpoint"
 	"example.com/reclog/internal/backup"
@@ -72,7 +73,9 @@ func (r *Restore) Plan(ctx context.Context) error {
 	case err != nil:
 		return err
 	case r.LRSN == 0:
-		return fmt.Errorf("%w in the archives at or before that point; they start at RBA %v", fault.ErrNoRecord, r.Range.Start)
+		first, err := src.BlockHeader(ctx, r.Range.Start)
+		return cmp.Or(err, fmt.Errorf("%w in the archives at or before that point; they start at RBA %v, at %s",
+			fault.ErrNoRecord, r.Range.Start, first.LRSN.Time().UTC().Format(time.RFC3339)))
 	case len(r.Resources) == 0 && !r.hasUnits:
 		return nil
 	}
