@@ -29,6 +29,8 @@ type Target interface {
 	// Backup makes the archive destinations hold all that a restore needs. A plain log needs only its archives, so
 	// it is offloaded, and the backup returned has no name.
 	Backup(ctx context.Context) (logmgr.BackupStatus, error)
+	// SetBackupOptions is [logmgr.Log.SetBackupOptions].
+	SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error
 }
 
 // An Admin runs commands on a log or a store. Make one for each, and share it. Its methods, Add aside, may be

@@ -10,22 +10,43 @@ import (
 
 // Backup implements [Target]. Commits go on meanwhile.
 func (a *Admin) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
+	if err := a.backupRefusal(); err != nil {
+		return logmgr.BackupStatus{}, err
+	} else if len(a.initial.Resources) > 0 {
+		return a.log.Backup(ctx)
+	}
+	end := a.log.Health().End
+	return logmgr.BackupStatus{RBA: end}, a.log.Offload(ctx)
+}
+
+// SetBackupOptions implements [Target].
+func (a *Admin) SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error {
+	if err := a.backupRefusal(); err != nil {
+		return err
+	}
+	return a.log.SetBackupOptions(ctx, opts)
+}
+
+func (a *Admin) backupRefusal() error {
 	switch h := a.log.Health(); {
 	case !h.Archiving:
-		return logmgr.BackupStatus{}, errors.New("a backup goes to the archives, and this log keeps none; stop it, and copy its directory instead")
+		return errors.New("a backup goes to the archives, and this log keeps none; stop it, and copy its directory instead")
 	case h.Suspended:
-		return logmgr.BackupStatus{}, errSuspended
-	case len(a.initial.Resources) > 0:
-		return a.log.Backup(ctx)
-	default:
-		return logmgr.BackupStatus{RBA: h.End}, a.log.Offload(ctx)
+		return errSuspended
 	}
+	return nil
 }
 
 // Backup implements [Target].
 func (c *Client) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
 	ans, err := c.call(ctx, call{Op: opBackup})
 	return ans.Backup, err
+}
+
+// SetBackupOptions implements [Target].
+func (c *Client) SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error {
+	_, err := c.call(ctx, call{Op: opSetBackup, Backup: opts})
+	return err
 }
 
 // latestBackup returns the zero value if there is none.

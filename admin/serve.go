@@ -19,18 +19,20 @@ type call struct {
 	Text   string // a command, or a queue's name
 	Create bool
 	Bodies [][]byte
+	Backup logmgr.BackupOptions
 }
 
 type operation string
 
 const (
-	opExecute operation = "execute"
-	opStatus  operation = "status"
-	opBackup  operation = "backup"
-	opOpen    operation = "open"
-	opPut     operation = "put"
-	opTake    operation = "take"
-	opConfirm operation = "confirm"
+	opExecute   operation = "execute"
+	opStatus    operation = "status"
+	opBackup    operation = "backup"
+	opSetBackup operation = "set backup options"
+	opOpen      operation = "open"
+	opPut       operation = "put"
+	opTake      operation = "take"
+	opConfirm   operation = "confirm"
 )
 
 type answer struct {
@@ -94,6 +96,8 @@ func (s *session) do(ctx context.Context, c call) (ans answer, err error) {
 		ans.Status, err = json.Marshal(StatusOf(s.admin.log, s.admin.store))
 	case c.Op == opBackup:
 		ans.Backup, err = s.admin.Backup(ctx)
+	case c.Op == opSetBackup:
+		err = s.admin.SetBackupOptions(ctx, c.Backup)
 	case c.Op == opOpen:
 		if err = s.queue.putBack(); err == nil {
 			s.queue, err = s.admin.openQueue(ctx, c.Text, c.Create)

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/reclog/internal/backup"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/scan"
 	"example.com/reclog/rba"
 )
 
@@ -44,7 +46,8 @@ type BackupOptions struct {
 
 const defaultBackupsKept = 2
 
-func (o BackupOptions) check() error {
+// Check says what is out of range, if anything.
+func (o BackupOptions) Check() error {
 	if o.Keep < 0 || o.Keep > bsds.BackupsMax {
 		return badOption("Backup.Keep", o.Keep, "1 to 100")
 	} else if o.Every > 0 && o.Every < time.Second {
@@ -53,10 +56,33 @@ func (o BackupOptions) check() error {
 	return nil
 }
 
-func (o *Options) configureBackups(s *bsds.State) {
-	s.BackupsKept, s.BackupEvery = cmp.Or(o.Backup.Keep, s.BackupsKept, defaultBackupsKept), max(cmp.Or(o.Backup.Every, s.BackupEvery), 0)
-	s.DropBackups(func(b bsds.Backup) bool { return !b.Finished || s.Archiving.Off })
+func (o BackupOptions) configure(s *bsds.State) {
+	s.BackupsKept, s.BackupEvery = cmp.Or(o.Keep, s.BackupsKept, defaultBackupsKept), max(cmp.Or(o.Every, s.BackupEvery), 0)
 	s.TrimBackups()
+}
+
+// BackupOptions returns the settings as they are stored. Every is 0 if there is no schedule.
+func (l *Log) BackupOptions() BackupOptions {
+	s := l.state()
+	return BackupOptions{Keep: s.BackupsKept, Every: s.BackupEvery}
+}
+
+// SetBackupOptions changes those that are not zero, durably, while the log runs. A smaller Keep lets go of the oldest
+// backups at once.
+func (l *Log) SetBackupOptions(ctx context.Context, o BackupOptions) error {
+	if err := o.Check(); err != nil {
+		return err
+	}
+	defer l.backups.Wake()
+	return l.update(ctx, 0, func(s *bsds.State) error {
+		o.configure(s)
+		return nil
+	})
+}
+
+func (o *Options) configureBackups(s *bsds.State) {
+	s.DropBackups(func(b bsds.Backup) bool { return !b.Finished || s.Archiving.Off })
+	o.Backup.configure(s)
 	// While every resource is new, the log from here is as good as a backup.
 	unborn := !slices.ContainsFunc(s.Resources, func(r bsds.Resource) bool { return r.Born != 0 })
 	for i, known := range s.Resources {
@@ -87,10 +113,8 @@ func backupStatus(b bsds.Backup) BackupStatus {
 
 func backups(s *bsds.State) []BackupStatus {
 	list := []BackupStatus{}
-	for _, b := range s.Backups {
-		if b.Stored() {
-			list = append(list, backupStatus(b))
-		}
+	for _, b := range s.StoredBackups() {
+		list = append(list, backupStatus(b))
 	}
 	return list
 }
@@ -114,15 +138,65 @@ func (l *Log) Backups() []BackupStatus { return backups(l.state()) }
 // VerifyBackups reads each backup through, in each destination, and returns all that is wrong. [Log.Repair] and
 // [Inspector.Verify] check the log that they need.
 func (l *Log) VerifyBackups(ctx context.Context) (failures error) {
-	for _, b := range l.state().Backups {
-		if !b.Stored() {
-			continue
+	for _, b := range l.state().StoredBackups() {
+		found, _, err := checkBackup(ctx, l.source, b, false)
+		for _, d := range found {
+			err = errors.Join(err, d)
 		}
-		if err := l.source.Shelf.CheckBackup(ctx, l.state(), b); slices.Contains(l.state().Backups, b) {
-			failures = errors.Join(failures, err)
-		}
+		failures = errors.Join(failures, err)
 	}
 	return failures
+}
+
+// checkBackup finds nothing wrong with a backup that a running log lets go of meanwhile.
+func checkBackup(ctx context.Context, src *scan.Source, b bsds.Backup, mend bool) (found []*DamageError, mended int, err error) {
+	found, mended, err = src.Shelf.CheckBackup(ctx, src.State(), b, mend)
+	// One that was found among archives, and not in a log's list, is not marked as finished.
+	if src.Refresh(); b.Finished && !src.State().Keeps(b.Name) {
+		return nil, mended, ctx.Err()
+	}
+	return found, mended, err
+}
+
+// repairBackups mends each backup from its twin, and replaces those that are sound nowhere.
+func (l *Log) repairBackups(ctx context.Context, report *RepairReport) error {
+	for _, b := range l.state().StoredBackups() {
+		switch found, mended, err := checkBackup(ctx, l.source, b, true); {
+		case err != nil:
+			return err
+		case mended > 0:
+			report.Actions = append(report.Actions, "replaced "+b.Name+" from its twin")
+		case len(found) > 0 && found[0].Lost:
+			report.LostBackups = append(report.LostBackups, b.Name)
+		}
+	}
+	// If archives are lost too, their disk may only be unmounted, and the backups must be there when it comes back.
+	if len(report.LostBackups) == 0 || len(report.Lost) > 0 || !l.recovered {
+		return nil
+	}
+	name, err := l.replaceBackups(ctx, report.LostBackups)
+	if err == nil {
+		report.Actions = append(report.Actions, fmt.Sprintf("took %s in place of %s, which no copy had sound", name, strings.Join(report.LostBackups, " and ")))
+		report.LostBackups = nil
+	}
+	return err
+}
+
+// replaceBackups takes a backup that stands for the named ones. It starts as the log's own, so as not to count among
+// those kept, and push out a sound one, while they still do.
+func (l *Log) replaceBackups(ctx context.Context, names []string) (string, error) {
+	taken, err := l.backups.Take(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	return taken.Name, l.update(ctx, 0, func(s *bsds.State) error {
+		lost := func(b bsds.Backup) bool { return slices.Contains(names, b.Name) }
+		if i := slices.Index(s.Backups, taken); i >= 0 {
+			s.Backups[i].Own = !slices.ContainsFunc(s.Backups, func(b bsds.Backup) bool { return lost(b) && !b.Own })
+		}
+		s.DropBackups(lost)
+		return nil
+	})
 }
 
 // SetAside ends the name of a file that [Revert] has replaced.
@@ -152,10 +226,7 @@ func Revert(ctx context.Context, dir string, opts Options, resource string, file
 	}
 	born := s.Resources[rm-format.FirstResource].Born
 	failures := fmt.Errorf("%w: there is no sound backup to rebuild from, and the log does not go back to the start", ErrStateLost)
-	for _, b := range slices.Backward(s.Backups) {
-		if !b.Stored() {
-			continue
-		}
+	for _, b := range slices.Backward(s.StoredBackups()) {
 		if _, err = l.checkLog(ctx, format.Floor(b.Hold)); err == nil {
 			err = l.source.Shelf.UseBackup(ctx, s, b.Name, func(r *backup.Reader) error { return backup.Install(l.fs, dir, r.Extents(), files) })
 		}

@@ -37,8 +37,10 @@ type Map struct {
 	Resources   []string           `json:"resources"`
 	Checkpoints []CheckpointStatus `json:"checkpoints"` // the latest ten, oldest first
 	Backups     []BackupStatus     `json:"backups"`
-	Mark        rba.RBA            `json:"mark"`    // the low-water mark
-	HeldBy      string             `json:"held_by"` // what keeps it there
+	BackupsKept int                `json:"backups_kept"`
+	BackupEvery time.Duration      `json:"backup_every_ns"` // 0 for never
+	Mark        rba.RBA            `json:"mark"`            // the low-water mark
+	HeldBy      string             `json:"held_by"`         // what keeps it there
 }
 
 // A CheckpointStatus describes one checkpoint.
@@ -87,6 +89,7 @@ func describe(src *scan.Source, paths bsds.Paths, bounds Bounds) Map {
 		Compression: s.Compression, Archiving: !s.Archiving.Off, Destinations: src.Shelf.Names(s),
 		Archived: s.Kept.End, Oldest: s.Extent().Start, MaxArchives: s.Archiving.MaxArchives, Archives: []ArchiveStatus{},
 		LogLoad: s.LogLoad, Resources: []string{}, Checkpoints: []CheckpointStatus{}, Mark: s.Mark, HeldBy: s.Holder(), Backups: backups(s),
+		BackupsKept: s.BackupsKept, BackupEvery: s.BackupEvery,
 	}
 	for _, r := range s.Resources {
 		m.Resources = append(m.Resources, r.Name)

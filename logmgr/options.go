@@ -99,7 +99,7 @@ func (o *Options) shape() (*restart.Shape, error) {
 	case o.Compression != 0 && !o.Compression.Valid():
 		return nil, badOption("Compression", int(o.Compression), "compress.None, RLE, Any or Zstd")
 	}
-	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), o.Backup.check(), checkArchiving(o.Archive))
+	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), o.Backup.Check(), checkArchiving(o.Archive))
 }
 
 // configure checks the options against a log's state, and stores those that can change.

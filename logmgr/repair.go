@@ -35,10 +35,11 @@ type RepairReport struct {
 	Actions        []string
 	BlocksRepaired int64
 	Lost           []*DamageError // what is still needed, and sound in no copy
+	LostBackups    []string       // those that are sound in no copy, and have not been replaced
 }
 
-// Repair opens the stopped log in dir, does what [Log.Repair] does, and closes it. It also takes the decisions
-// that Open refuses with [ErrNeedsRepair]:
+// Repair opens the stopped log in dir, does what [Log.Repair] does, and closes it. Having no resources, it
+// takes no backup. It also takes the decisions that Open refuses with [ErrNeedsRepair]:
 //
 //   - If one directory of a dual log is lost, it takes the other as current, and builds a new copy.
 //   - If dir is a copy of a log that is still in place, it gives it an identity of its own.
@@ -63,7 +64,8 @@ func Repair(ctx context.Context, dir string, opts RepairOptions) (RepairReport, 
 }
 
 // Repair checks every block of each copy and archive, rewrites those that are sound elsewhere, and rebuilds a
-// retired copy, making its directory if need be. Commits go on meanwhile.
+// retired copy, making its directory if need be. It mends backups likewise, and takes a new one in place of any that
+// are sound nowhere. Commits go on meanwhile.
 func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 	report := RepairReport{Dir: l.ring.Boot.Paths()[bsds.Primary], Resources: l.Map().Resources}
 	if err := l.writer.Admit(ctx); err != nil {
@@ -92,6 +94,9 @@ func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 			return report, l.explain(fmt.Errorf("logmgr: rebuild %s: %w", dir, err))
 		}
 		report.Actions = append(report.Actions, "rebuilt the copy in "+dir)
+	}
+	if err := l.repairBackups(ctx, &report); err != nil {
+		return report, l.explain(err)
 	}
 	return report, nil
 }

@@ -2,22 +2,28 @@ package logmgr
 
 import (
 	"context"
+	"errors"
 
 	"example.com/reclog/checkpoint"
 	"example.com/reclog/internal/bsds"
+	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/recovery"
 	"example.com/reclog/internal/unit"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs"
 )
 
 // A Unit is a unit of recovery: changes to resources that take effect wholly or not at all. It is for one goroutine
 // at a time. The log gives no isolation: units that are open together must make changes whose undo operations
 // commute, or lock what they change.
-type Unit struct{ unit recovery.Unit }
+type Unit struct {
+	unit      recovery.Unit
+	offloader *offload.Offloader
+}
 
 // Begin starts a unit. One that changes nothing writes nothing. End each with Commit, Prepare or Rollback.
 func (l *Log) Begin() *Unit {
-	u := new(Unit)
+	u := &Unit{offloader: l.offloader}
 	u.unit.Init(l.units)
 	return u
 }
@@ -29,9 +35,14 @@ func (u *Unit) URID() rba.RBA { return u.unit.URID() }
 // undo the change stays even if the unit is rolled back. The two may be 255 MiB together, and are not kept.
 //
 // While the log is full it waits, unless only the end of some unit could make room: then it returns [ErrFull], and
-// the unit can still commit or roll back.
+// the unit can still commit or roll back. If a [Reserver] finds the disk full, the archives in the log's directory that
+// can give way do so first.
 func (u *Unit) Change(ctx context.Context, resource string, op, undo []byte) error {
-	return u.unit.Change(ctx, resource, op, undo)
+	err := u.unit.Change(ctx, resource, op, undo)
+	if errors.Is(err, ErrFull) && vfs.IsFull(err) {
+		return u.offloader.MakeRoom(ctx, err, func() error { return u.unit.Change(ctx, resource, op, undo) })
+	}
+	return err
 }
 
 // Commit ends the unit, and returns once it is durable. After a context's error the unit is still in flight. After

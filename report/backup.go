@@ -10,10 +10,19 @@ import (
 	"example.com/reclog/logmgr"
 )
 
-// Backups prints a row for each backup, as [Map] does.
-func Backups(w io.Writer, backups []logmgr.BackupStatus) error {
+// Backups prints a row for each backup, as [Map] does, and then the settings for them.
+func Backups(w io.Writer, m logmgr.Map) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	writeBackups(table, backups)
+	if len(m.Backups) == 0 {
+		fmt.Fprintln(table, "no backups")
+	} else {
+		writeBackups(table, m.Backups)
+	}
+	every := "never"
+	if m.BackupEvery > 0 {
+		every = m.BackupEvery.String()
+	}
+	fmt.Fprintf(table, "settings: --keep %d --every %s\n", m.BackupsKept, every)
 	return table.Flush()
 }
 

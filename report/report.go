@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 
-	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
 )
 
@@ -27,13 +26,10 @@ const (
 // flushBytes fills a pipe with one write.
 const flushBytes = 64 << 10
 
-// Verify checks every copy of everything in the log, and its backups, for which open opens any URL. It prints a line
+// Verify checks every copy of everything in the log, and its backups. It prints a line
 // for each damaged place, then the verdict. If there is damage, the error wraps the first [logmgr.DamageError].
-func Verify(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, open archive.Opener) error {
+func Verify(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector) error {
 	p := printer{w: w, format: format}
-	if err := p.verifyBackups(ctx, log.Map(), open); err != nil { // first, before a running log can replace them
-		return p.finish(err)
-	}
 	for damage, err := range log.Verify(ctx) {
 		if err == nil {
 			err = p.damage(damage)

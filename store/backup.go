@@ -49,6 +49,11 @@ func Restore(ctx context.Context, from, dir string, opts logmgr.RestoreOptions) 
 
 // rebuild restarts a store and closes it. One that needs a resource which is not given is left to its own program.
 func rebuild(dir string, opts logmgr.Options) error {
+	return visit(dir, opts, func(*Store) error { return nil })
+}
+
+// visit is rebuild, with a call of use while the store is open.
+func visit(dir string, opts logmgr.Options, use func(*Store) error) error {
 	opts.MustExist = true
 	s, err := Open(dir, Options{Log: opts})
 	if errors.Is(err, logmgr.ErrNeedsResource) {
@@ -56,11 +61,12 @@ func rebuild(dir string, opts logmgr.Options) error {
 	} else if err != nil {
 		return err
 	}
-	return s.Close()
+	return errors.Join(use(s), s.Close())
 }
 
 // Repair is [logmgr.Repair], and then, if the log is a store's, reads every page in use. If any is lost or damaged it
-// rebuilds the page sets from the latest sound backup and the log since, to the last commit.
+// rebuilds the page sets from the latest sound backup and the log since, to the last commit. Last, it takes a new backup in
+// place of any that no copy has sound.
 func Repair(ctx context.Context, dir string, opts logmgr.RepairOptions) (logmgr.RepairReport, error) {
 	report, err := logmgr.Repair(ctx, dir, opts)
 	if err != nil || !slices.Contains(report.Resources, ResourceName) {
@@ -96,6 +102,15 @@ func Repair(ctx context.Context, dir string, opts logmgr.RepairOptions) (logmgr.
 		if stem, ok := strings.CutSuffix(name, logmgr.SetAside); ok && slices.Contains(files, stem) {
 			err = cmp.Or(err, o.FS.Remove(filepath.Join(dir, name)))
 		}
+	}
+	if err == nil && len(report.LostBackups) > 0 && len(report.Lost) == 0 {
+		err = visit(dir, o, func(s *Store) error {
+			again, err := s.log.Repair(ctx)
+			if report.Actions = append(report.Actions, again.Actions...); err == nil {
+				report.LostBackups = again.LostBackups
+			}
+			return err
+		})
 	}
 	return report, err
 }

@@ -342,7 +342,10 @@ func TestADamagedBackupGivesWayToTheOneBefore(t *testing.T) {
 			require.Contains(t, v.repair(), earlier)
 			v.requireWhole()
 
+			replacement := v.Log().Backups()[1].Name
+			require.NotEqual(t, latest, replacement)
 			v.abandon()
+			require.NoError(t, spoil(v, shelf+"/"+earlier, shelf+"/"+replacement))
 			v.remove(shelf + "/" + earlier)
 			v.remove("/store/pageset.01")
 			_, err := v.tryRepair()

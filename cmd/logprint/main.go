@@ -100,7 +100,7 @@ func (r *request) run(ctx context.Context, out io.Writer, inputs []report.Input)
 			err = report.Map(out, r.Format, in.Log.Map())
 		}
 		if r.verify && err == nil {
-			err = report.Verify(ctx, out, r.Format, in.Log, s3.Open)
+			err = report.Verify(ctx, out, r.Format, in.Log)
 		}
 		if err != nil && !errors.Is(err, logmgr.ErrCorrupt) {
 			return err

@@ -1,15 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"io"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"example.com/reclog/admin"
-	"example.com/reclog/archive/s3"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/report"
@@ -29,8 +29,8 @@ far. "reclog restore" then needs nothing but that folder or bucket.
 The store may be stopped, or open in a program that has turned its socket on;
 commits go on meanwhile. A log of plain records needs no backup, and is offloaded.
 
---keep and --every are stored in the log, and need it stopped. The schedule runs
-while a program has the store open. --list and --verify change nothing.`,
+--keep and --every are stored in the log, and --list shows them. The schedule
+runs while a program has the store open. --list and --verify change nothing.`,
 		Example: `  reclog backup shop
   reclog backup shop --keep 7 --every 1d
   reclog backup shop --list`,
@@ -62,24 +62,34 @@ func addBackupFlags(cmd *cobra.Command, opts *logmgr.BackupOptions, keep, every 
 }
 
 func backUp(ctx context.Context, cmd *cobra.Command, dir string, settings logmgr.BackupOptions) error {
-	take := func(t admin.Target) error {
-		b, err := t.Backup(ctx)
-		if err != nil {
-			return err
-		}
-		if b.Name == "" {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "archived to RBA %v; a log of plain records needs no backup, as its archives suffice\n", b.RBA)
-		} else {
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "backed up to RBA %v: %s, %s\n", b.RBA, report.Printable(b.Name), humanize.IBytes(uint64(b.Bytes)))
-		}
+	if err := settings.Check(); err != nil {
 		return err
 	}
-	if settings == (logmgr.BackupOptions{}) {
-		return withAdmin(cmd, dir, take)
+	return withAdmin(cmd, dir, func(t admin.Target) error {
+		set := func(o logmgr.BackupOptions) error {
+			if o == (logmgr.BackupOptions{}) {
+				return nil
+			}
+			return t.SetBackupOptions(ctx, o)
+		}
+		// Keep comes first, so that this backup pushes out none that is now wanted, and Every last, so that the
+		// schedule counts from it and does not take another at once.
+		if err := set(logmgr.BackupOptions{Keep: settings.Keep}); err != nil {
+			return err
+		}
+		return cmp.Or(takeBackup(ctx, cmd.OutOrStdout(), t), set(logmgr.BackupOptions{Every: settings.Every}))
+	})
+}
+
+func takeBackup(ctx context.Context, out io.Writer, t admin.Target) error {
+	b, err := t.Backup(ctx)
+	if err != nil {
+		return err
 	}
-	err := withStopped(cmd, dir, logmgr.Options{Backup: settings}, take)
-	if errors.Is(err, logmgr.ErrLocked) {
-		return fmt.Errorf("%w\nTo change --keep or --every, stop the program, or have it set Options.Log.Backup", err)
+	if b.Name == "" {
+		_, err = fmt.Fprintf(out, "archived to RBA %v; a log of plain records needs no backup, as its archives suffice\n", b.RBA)
+	} else {
+		_, err = fmt.Fprintf(out, "backed up to RBA %v: %s, %s\n", b.RBA, report.Printable(b.Name), humanize.IBytes(uint64(b.Bytes)))
 	}
 	return err
 }
@@ -90,16 +100,12 @@ func showBackups(ctx context.Context, cmd *cobra.Command, dir string, verify boo
 		return err
 	}
 	defer log.Close()
-	switch m, out := log.Map(), cmd.OutOrStdout(); {
-	case len(m.Copies) == 0:
+	m, out := log.Map(), cmd.OutOrStdout()
+	if len(m.Copies) == 0 {
 		return fmt.Errorf("%s is not a log's directory; to check archives by themselves, use logprint --verify", dir)
-	case len(m.Backups) == 0:
-		_, err = fmt.Fprintln(out, "no backups")
-	default:
-		err = report.Backups(out, m.Backups)
 	}
-	if err != nil || !verify {
+	if err := report.Backups(out, m); err != nil || !verify {
 		return err
 	}
-	return report.Verify(ctx, cmd.OutOrStdout(), report.Text, log, s3.Open)
+	return report.Verify(ctx, out, report.Text, log)
 }

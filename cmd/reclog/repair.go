@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -23,7 +24,8 @@ retired, and give a log that was copied with cp an identity of its own. The log
 must not be in use.
 
 In a store, read every page in use too. If a page set is lost or damaged, rebuild
-the page sets from the latest sound backup and the log, to the last commit.
+the page sets from the latest sound backup and the log, to the last commit. A
+damaged backup is mended from its twin or, with none, replaced by a new one.
 
 If one directory of a dual log is lost, repair takes the other as current: give
 that as DIR. Damage that is in every copy is reported, and left as it is.`,
@@ -47,6 +49,8 @@ that as DIR. Damage that is in every copy is reported, and left as it is.`,
 			}
 			if err == nil && len(done.Lost) > 0 {
 				return fmt.Errorf("%w; release the records up to there, once you have read what you can", done.Lost[len(done.Lost)-1])
+			} else if err == nil && len(done.LostBackups) > 0 {
+				return errors.New("a new backup must include every resource; have the program that has them call Log.Repair")
 			}
 			return err
 		},
@@ -65,6 +69,9 @@ func describeRepair(done logmgr.RepairReport) []string {
 	}
 	for _, lost := range done.Lost {
 		steps = append(steps, fmt.Sprintf("lost: %s: RBA %s: %s", lost.File, lost.Range, lost.Cause))
+	}
+	for _, name := range done.LostBackups {
+		steps = append(steps, "lost: "+name+": no copy of the backup is sound")
 	}
 	return steps
 }

@@ -58,13 +58,12 @@ func withQueue(ctx context.Context, cmd *cobra.Command, dir, name string, create
 
 // withAdmin calls use with the log in dir, and its store if it has one.
 func withAdmin(cmd *cobra.Command, dir string, use func(admin.Target) error) error {
-	return withTarget(dir, use, func(use func(admin.Target) error) error { return withStopped(cmd, dir, logmgr.Options{}, use) })
+	return withTarget(dir, use, func(use func(admin.Target) error) error { return withStopped(cmd, dir, use) })
 }
 
 // withStopped is withAdmin for a log that no program has open.
-func withStopped(cmd *cobra.Command, dir string, opts logmgr.Options, use func(admin.Target) error) error {
-	opts.MustExist, opts.FailWhenFull = true, true
-	s := &stopped{dir: dir, opts: complete(cmd, opts)}
+func withStopped(cmd *cobra.Command, dir string, use func(admin.Target) error) error {
+	s := &stopped{dir: dir, opts: complete(cmd, logmgr.Options{MustExist: true, FailWhenFull: true})}
 	if err := s.open(checkStore(dir) == nil); err != nil {
 		return err
 	}

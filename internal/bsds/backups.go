@@ -48,6 +48,16 @@ func (b Backup) Unfinished() bool { return !b.Finished }
 // Stored reports whether the backup is a whole object among the archives.
 func (b Backup) Stored() bool { return b.Finished && b.Name != "" }
 
+// StoredBackups returns the backups that are whole objects, oldest first.
+func (s *State) StoredBackups() []Backup {
+	return slices.DeleteFunc(slices.Clone(s.Backups), func(b Backup) bool { return !b.Stored() })
+}
+
+// Keeps reports whether the named backup is one of the log's, finished or not.
+func (s *State) Keeps(name string) bool {
+	return slices.ContainsFunc(s.Backups, func(b Backup) bool { return b.Name == name })
+}
+
 // DropBackups lets go of the backups that match, and of the log that they hold.
 func (s *State) DropBackups(match func(Backup) bool) (dropped bool) {
 	s.Backups = slices.DeleteFunc(s.Backups, func(b Backup) bool {

@@ -85,14 +85,58 @@ func (sh *Shelf) UseBackup(ctx context.Context, s *bsds.State, name string, use 
 	return first
 }
 
-// CheckBackup reads a backup through in each of its homes.
-func (sh *Shelf) CheckBackup(ctx context.Context, s *bsds.State, b bsds.Backup) error {
-	homes, failures := sh.homes(ctx, s, s.Era(b.At-1))
+// CheckBackup reads a backup through in each of its homes, and returns the damage. If mend is set, it replaces what it
+// can from a place where the backup is sound, and returns how many it replaced instead.
+func (sh *Shelf) CheckBackup(ctx context.Context, s *bsds.State, b bsds.Backup, mend bool) (found []*fault.DamageError, mended int, _ error) {
+	era := s.Era(b.At - 1)
+	homes, err := sh.homes(ctx, s, era)
+	if err != nil {
+		return nil, 0, err
+	}
 	for _, p := range homes {
 		_, err := readBackup(ctx, p, b.Name, (*backup.Reader).Check)
-		failures = errors.Join(failures, err)
+		if d, damaged := errors.AsType[*fault.DamageError](err); damaged {
+			var twin *place
+			twin, err = sh.soundTwin(ctx, s, b, p)
+			if d.Lost = twin == nil; d.Lost || !mend || p.outside && era.Shared {
+				found = append(found, d)
+			} else if err = sh.replaceBackup(ctx, *twin, p, b.Name); err == nil {
+				mended++
+			}
+		}
+		if err != nil {
+			return nil, mended, err
+		}
 	}
-	return failures
+	return found, mended, nil
+}
+
+// soundTwin returns another place in which a backup is sound, or nil.
+func (sh *Shelf) soundTwin(ctx context.Context, s *bsds.State, b bsds.Backup, of place) (*place, error) {
+	sources, err := sh.sources(ctx, s, s.Era(b.At-1))
+	for _, p := range sources {
+		if p.name == of.name {
+			continue
+		}
+		if _, failure := readBackup(ctx, p, b.Name, (*backup.Reader).Check); failure == nil {
+			return &p, nil
+		} else if !errors.Is(failure, fault.ErrCorrupt) { // it may be readable next time
+			err = failure
+		}
+	}
+	return nil, err
+}
+
+func (sh *Shelf) replaceBackup(ctx context.Context, from, to place, name string) error {
+	if err := cmp.Or(sh.provide(to), to.Delete(ctx, name)); err != nil {
+		return err
+	}
+	// The offloader may be giving a rebuilt copy the same backup.
+	if err := copyObject(ctx, from, to, name); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	_, err := readBackup(ctx, to, name, (*backup.Reader).Check)
+	return err
 }
 
 // Backups returns the backups among the archives of a log that they describe, and of its forebears, latest first.
@@ -146,14 +190,14 @@ func (sh *Shelf) CopyArchives(ctx context.Context, s *bsds.State, r rba.Range, d
 }
 
 // sweepBackups deletes an era's backups that the log no longer keeps.
-func sweepBackups(ctx context.Context, p place, log format.LogID, kept func() []bsds.Backup) error {
+func sweepBackups(ctx context.Context, p place, log format.LogID, state func() *bsds.State) error {
 	objects, err := p.List(ctx, format.ArchivePrefix(log))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, o := range objects {
 		// One is recorded before it is stored, so the state is read after the listing.
-		if _, _, ok := format.ParseBackupName(o.Name); ok && !slices.ContainsFunc(kept(), func(b bsds.Backup) bool { return b.Name == o.Name }) {
+		if _, _, ok := format.ParseBackupName(o.Name); ok && !state().Keeps(o.Name) {
 			err = cmp.Or(err, p.Delete(ctx, o.Name))
 		}
 	}
@@ -162,10 +206,7 @@ func sweepBackups(ctx context.Context, p place, log format.LogID, kept func() []
 
 // evenBackups gives each home the backups that it lacks.
 func (sh *Shelf) evenBackups(ctx context.Context, s *bsds.State) error {
-	for _, b := range s.Backups {
-		if !b.Stored() {
-			continue
-		}
+	for _, b := range s.StoredBackups() {
 		homes, err := sh.owned(ctx, s, s.Era(b.At-1))
 		if err != nil {
 			return err

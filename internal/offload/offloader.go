@@ -59,6 +59,7 @@ type Offloader struct {
 	wake, urge chan struct{}
 	stop       context.CancelFunc
 	stopped    chan struct{}
+	crowded    atomic.Bool // the next tidying keeps no history
 
 	// These are the goroutine's own.
 	claimed    map[string]bool
@@ -203,7 +204,11 @@ func (o *Offloader) offloadBacklog(ctx context.Context) error {
 }
 
 func (o *Offloader) tidy(ctx context.Context) error {
-	return errors.Join(o.retain(ctx, o.boot.State().Archiving.HistoryBytes), o.sweep(ctx), o.even(ctx))
+	historyBytes := o.boot.State().Archiving.HistoryBytes
+	if o.crowded.Swap(false) {
+		historyBytes = 0
+	}
+	return errors.Join(o.retain(ctx, historyBytes), o.sweep(ctx), o.even(ctx))
 }
 
 func (o *Offloader) even(ctx context.Context) error {

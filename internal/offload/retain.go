@@ -148,7 +148,7 @@ func (o *Offloader) sweepPlace(ctx context.Context, s *bsds.State, p place, era 
 		}
 	}
 	if err == nil && len(s.Resources) > 0 {
-		err = sweepBackups(ctx, p, era.ID, func() []bsds.Backup { return o.boot.State().Backups })
+		err = sweepBackups(ctx, p, era.ID, o.boot.State)
 	}
 	if folder, ok := p.Destination.(interface{ Tidy(prefix string) error }); ok && err == nil {
 		return folder.Tidy(format.ArchivePrefix(era.ID))

@@ -40,6 +40,24 @@ func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 	})
 }
 
+// MakeRoom follows a write beside the log that found the disk full. As for an archive, history gives way first and then
+// the backup that nobody asked for, and it tries again after each. Archives elsewhere are left alone: they are most
+// likely on another disk.
+func (o *Offloader) MakeRoom(ctx context.Context, full error, retry func() error) error {
+	s := o.boot.State()
+	if !slices.ContainsFunc(o.shelf.resolve(s.Archiving.To, s.Copies()), func(p place) bool { return !p.outside }) {
+		return full
+	}
+	for tries := 0; vfs.IsFull(full) && ctx.Err() == nil && (tries == 0 || tries == 1 && o.dropOwnBackups()); tries++ {
+		if s := o.boot.State(); tries > 0 || s.Litter || expiry(s, time.Now(), 0) > 0 {
+			o.crowded.Store(true)
+			_ = o.Flush(ctx) // the retry tells whether it helped
+		}
+		full = retry()
+	}
+	return full
+}
+
 func (o *Offloader) dropOwnBackups() (dropped bool) {
 	err := o.log.Update(func(s *bsds.State) error {
 		if dropped = s.DropBackups(func(b bsds.Backup) bool { return b.Own }); !dropped {

@@ -29,7 +29,9 @@ func LookAtArchives(ctx context.Context, fsys vfs.FS, name string, open archive.
 	if err != nil {
 		return nil, err
 	}
-	return fixedView(fsys, archivedState(lineage, name), shelf, ""), nil
+	v := fixedView(fsys, archivedState(lineage, name), shelf, "")
+	v.amongArchives = true
+	return v, nil
 }
 
 // archivedState describes archives as a log whose ring has yet to be written.

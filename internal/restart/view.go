@@ -27,10 +27,11 @@ type View struct {
 	Paths  bsds.Paths
 	Fixed  bool // it is of archives, or of one file, and has no bootstrap data set
 
-	fs       vfs.FS
-	unusable *fault.DamageError // a copy that should be in service and is not
-	without  bsds.Copy
-	state    atomic.Pointer[bsds.State]
+	fs            vfs.FS
+	amongArchives bool               // it is of a whole destination
+	unusable      *fault.DamageError // a copy that should be in service and is not
+	without       bsds.Copy
+	state         atomic.Pointer[bsds.State]
 }
 
 // Look returns a view of a log: by either of its directories, by the folder or URL of its archives, or by one of its
@@ -124,6 +125,15 @@ func (v *View) endFrom(from, reach rba.RBA) (End, error) {
 		end.RBA, err = end.RBA+format.BlockBytes, nil
 	}
 	return end, err
+}
+
+// Backups returns the backups that there should be. Archives by themselves have no list, so theirs are those that lie
+// among them.
+func (v *View) Backups(ctx context.Context) ([]bsds.Backup, error) {
+	if !v.amongArchives {
+		return v.State().StoredBackups(), nil
+	}
+	return v.Source.Shelf.Backups(ctx, v.State())
 }
 
 // Damage returns what is wrong with the log's directories and files, blocks aside.
