@@ -117,14 +117,14 @@ var ErrDamaged = errors.New("the backup is damaged or cut short")
 // A Reader reads a backup.
 type Reader struct {
 	Manifest
-	r      io.Reader
+	Source io.Reader
 	buf    []byte
 	chunks chain
 }
 
 // NewReader reads a backup's manifest.
 func NewReader(r io.Reader) (*Reader, error) {
-	b := &Reader{r: r}
+	b := &Reader{Source: r}
 	var start [len(magic)]byte
 	if err := b.fill(start[:]); err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 }
 
 func (b *Reader) fill(p []byte) error {
-	_, err := io.ReadFull(b.r, p)
+	_, err := io.ReadFull(b.Source, p)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return ErrDamaged
 	}

@@ -19,17 +19,21 @@ import (
 	"example.com/reclog/rba"
 )
 
-// PutBackup stores a backup in each home of new archives, reads it back, and returns its size.
-func (sh *Shelf) PutBackup(ctx context.Context, s *bsds.State, name string, content io.Reader) (bytes int64, _ error) {
+// PutBackup stores a backup in each home of new archives, reads it back, and returns its size. It reads both times
+// through pace.
+func (sh *Shelf) PutBackup(ctx context.Context, s *bsds.State, name string, content io.Reader, pace func(io.Reader) io.Reader) (bytes int64, _ error) {
 	homes, err := sh.homes(ctx, s, s.CurrentEra())
 	for i, p := range homes {
 		if err = sh.provide(p); err == nil && i == 0 {
-			err = p.Put(ctx, name, content)
+			err = p.Put(ctx, name, pace(content))
 		} else if err == nil {
 			err = copyObject(ctx, homes[0], p, name)
 		}
 		if err == nil {
-			bytes, err = readBackup(ctx, p, name, (*backup.Reader).Check)
+			bytes, err = readBackup(ctx, p, name, func(r *backup.Reader) error {
+				r.Source = pace(r.Source)
+				return r.Check()
+			})
 		}
 		if err != nil {
 			break

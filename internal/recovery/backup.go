@@ -18,6 +18,7 @@ import (
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/ring"
 	"example.com/reclog/rba"
 )
 
@@ -245,5 +246,26 @@ func (b *Backups) store(ctx context.Context, m *backup.Manifest, images []iter.S
 	defer writing.Wait()
 	defer r.Close()
 	writing.Go(func() { w.CloseWithError(backup.Write(w, m, images...)) })
-	return b.m.Source.Shelf.PutBackup(ctx, b.m.state(), m.Name, r)
+	return b.m.Source.Shelf.PutBackup(ctx, b.m.state(), m.Name, r, func(r io.Reader) io.Reader {
+		return &polite{Reader: r, log: b.m.Writer, resumed: time.Now()}
+	})
+}
+
+// A polite reader rests while others are logging, so that a backup takes a quarter of the disk and a processor.
+type polite struct {
+	io.Reader
+	log     *ring.Writer
+	work    uint64
+	resumed time.Time
+}
+
+func (p *polite) Read(b []byte) (int, error) {
+	if worked := time.Since(p.resumed); worked >= time.Millisecond {
+		if work := p.log.Position().Work; work != p.work {
+			time.Sleep(min(3*worked, 100*time.Millisecond))
+			p.work = work
+		}
+		p.resumed = time.Now()
+	}
+	return p.Reader.Read(b)
 }
