@@ -57,3 +57,9 @@ type DamageError = pager.DamageError
 func tooLarge(what string, bytes int, limit string) error {
 	return fmt.Errorf("%w: a %s of %d bytes is over the limit of %s", ErrTooLarge, what, bytes, limit)
 }
+
+// A fullError is [ErrFull] where it is not the log that is.
+type fullError struct{}
+
+func (fullError) Error() string { return "store: full" }
+func (fullError) Unwrap() error { return ErrFull }

@@ -119,7 +119,7 @@ func (g *Group) Member(name string) *Store {
 }
 
 // Close closes every member. So does the Close of any one, since the structures need them all.
-func (g *Group) Close() (failures error) {
+func (g *Group) Close() (err error) {
 	g.stop()
 	g.mu.Lock()
 	for _, s := range g.members {
@@ -127,10 +127,10 @@ func (g *Group) Close() (failures error) {
 	}
 	g.mu.Unlock()
 	for _, s := range g.members {
-		failures = errors.Join(failures, s.close())
+		err = cmp.Or(err, s.close())
 	}
 	g.background.Wait()
-	return failures
+	return err
 }
 
 // decide keeps the recovery of a structure out until done is called.
@@ -149,7 +149,7 @@ type shared struct{ *Group }
 func (g shared) Reserve(b []byte) error {
 	return g.with(b, func(st *structure, o *op) error {
 		if o.code == opPut && st.pages.ImageBytes()+int64(len(o.value)) > st.size {
-			return fmt.Errorf("%w: structure %q has reached its size, %d bytes", ErrFull, st.structure, st.size)
+			return fmt.Errorf("%w: structure %q has reached its size, %d bytes", fullError{}, st.structure, st.size)
 		}
 		return nil
 	})

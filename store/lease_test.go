@@ -59,7 +59,7 @@ func TestAFullDeadLetterQueuePutsOffABurialAndHoldsNothingElseUp(t *testing.T) {
 		r.update(func(tx *store.Tx) error { return tx.Ack(good) })
 
 		receiver := start(func() error { _, err := r.Receive(t.Context(), q, time.Hour); return err })
-		time.Sleep(time.Minute)
+		time.Sleep(time.Minute + time.Second) // between two tries
 		require.EqualValues(t, 1, q.Depth())
 		require.NoError(t, r.ClearQueue(t.Context(), dead))
 		time.Sleep(time.Minute)

@@ -165,7 +165,7 @@ func provide(set *pager.Set, need, spare int) error {
 	case set.Free()+set.Pending() >= need+spare:
 		return logmgr.ErrSaveFirst
 	case vfs.IsFull(err):
-		return fmt.Errorf("%w: page set %d cannot grow: %w", ErrFull, set.ID, err)
+		return fmt.Errorf("%w: page set %d cannot grow: %w", fullError{}, set.ID, err)
 	}
 	return fmt.Errorf("store: page set %d: %w", set.ID, err)
 }

@@ -154,7 +154,8 @@ func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error)
 	}
 	for name, end := range own {
 		if end.id != latest.id || end.self != name {
-			return latest, fmt.Errorf("%w, and member %q has that of another group or member", errMembers, name)
+			return latest, fmt.Errorf("%w, and member %q has that of another structure or member; open the group without it or, if that "+
+				"structure is not wanted, drop its hold %q", errMembers, name, st.hold())
 		}
 	}
 	return latest, nil

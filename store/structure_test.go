@@ -31,7 +31,7 @@ type sysplex struct {
 }
 
 func members(disk *crashfs.Disk, names string) (all []store.Member) {
-	for _, name := range strings.Split(names, "") {
+	for name := range strings.SplitSeq(names, "") {
 		log := logmgr.Options{FS: disk.FS(), DataSetSize: 256 << 10, Compression: compress.RLE}
 		all = append(all, store.Member{Name: name, Dir: "/" + name, Options: store.Options{Log: log}})
 	}
