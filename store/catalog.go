@@ -26,7 +26,8 @@ type QueueOptions struct {
 	// DeadLetter is the queue that a message goes to after that; [DeadLetterQueue] if empty.
 	DeadLetter string
 	// Notes, up to 1 KiB, mean nothing to the store.
-	Notes string
+	Notes      string
+	Attributes Attributes
 }
 
 // TableOptions are a table's settings.
@@ -112,8 +113,8 @@ func (sp *space) checkSettings(k kind, name string, o *QueueOptions) error {
 		return fmt.Errorf("store: option MaxAttempts is %d; want 0 to %d", o.MaxAttempts, maxAttemptsMax)
 	case o.MaxAttempts > 0 && cmp.Or(o.DeadLetter, DeadLetterQueue) == name:
 		return fmt.Errorf("store: option DeadLetter is %q; want another queue", name)
-	case len(o.Notes) > notesBytesMax:
-		return tooLarge("note", len(o.Notes), "1 KiB")
+	case max(len(o.Notes), len(o.Attributes)) > notesBytesMax:
+		return tooLarge("note", max(len(o.Notes), len(o.Attributes)), "1 KiB")
 	case old == nil && len(sp.objects[queueKind])+len(sp.objects[tableKind]) >= objectsMax:
 		return fmt.Errorf("%w: the store has %d queues and tables already", ErrTooLarge, objectsMax)
 	}

@@ -127,7 +127,7 @@ func ParseChange(b []byte) (c Change, err error) {
 }
 
 func parseOptions(f *fields) QueueOptions {
-	return QueueOptions{int(f.number() % pager.SetsMax), int64(f.number()), int(f.number()), string(f.bytes()), string(f.bytes())}
+	return QueueOptions{int(f.number() % pager.SetsMax), int64(f.number()), int(f.number()), string(f.bytes()), string(f.bytes()), Attributes(f.bytes())}
 }
 
 func malformedIf(bad bool) error {

@@ -89,7 +89,7 @@ func (tx *Tx) Bury(deadLetterQueue string, m Message, queue, reason string) erro
 	m.Headers, m.NotBefore = headers, time.Time{}
 	delete(headers, HeaderDeadQueue)
 	delete(headers, HeaderDeadReason)
-	if err := m.check(); err != nil { // the two headers do not count, or some messages could never be buried
+	if err := m.Check(); err != nil { // the two headers do not count, or some messages could never be buried
 		return err
 	} else if n := len(queue) + len(reason); n > reasonBytesMax {
 		return tooLarge("reason", n, "64 KiB")

@@ -32,7 +32,8 @@ const (
 	headersBytesMax = 1 << 20
 )
 
-func (m *Message) check() error {
+// Check returns the error that Enqueue would for a message beyond the limits.
+func (m *Message) Check() error {
 	headers := 0
 	for k, v := range m.Headers {
 		headers += len(k) + len(v) + 2

@@ -30,7 +30,7 @@ func (q *Queue) Depth() int64 {
 
 // Enqueue adds a message to a queue. Others can take it once the transaction has committed. It keeps none of m.
 func (tx *Tx) Enqueue(q *Queue, m Message) error {
-	if err := m.check(); err != nil {
+	if err := m.Check(); err != nil {
 		return err
 	}
 	return tx.enqueue(q, &m)
@@ -109,8 +109,19 @@ func (tx *Tx) DequeueCorrelatedWait(ctx context.Context, q *Queue, id string) (M
 	return tx.dequeue(ctx, q, want{wait: true, choosy: true, id: id})
 }
 
+// Await waits until a queue has a message to give, and leaves it there.
+func (s *Store) Await(ctx context.Context, q *Queue) error {
+	return s.Update(ctx, func(tx *Tx) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_, err := tx.claim(ctx, q, want{wait: true, peek: true})
+		return err
+	})
+}
+
 type want struct {
 	wait, choosy bool
+	peek         bool
 	id           string
 }
 
@@ -156,7 +167,7 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 			key, found, err = tx.h.head(u)
 		}
 		switch {
-		case err != nil:
+		case err != nil, found && w.peek:
 			return c, err
 		case found:
 			return tx.take(obj, key, true)

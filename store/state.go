@@ -57,7 +57,7 @@ func (sp *space) define(k kind, name []byte, settings QueueOptions) *object {
 
 func (o *QueueOptions) append(b []byte) []byte {
 	b = appendNumbers(b, uint64(o.PageSet), uint64(o.MaxDepth), uint64(o.MaxAttempts))
-	return appendField(appendField(b, o.DeadLetter), o.Notes)
+	return appendField(appendField(appendField(b, o.DeadLetter), o.Notes), string(o.Attributes))
 }
 
 func (sp *space) parseSettings(f *fields) QueueOptions {

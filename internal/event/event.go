@@ -49,6 +49,19 @@ var (
 	TidyFailed       = Message{"RLOG010W", "archives could not be expired or copied; will try again"}
 )
 
+// The messages of channels.
+var (
+	ChannelStarted   = Message{"CSQX500I", "channel started"}
+	ChannelEnded     = Message{"CSQX501I", "channel no longer active"}
+	CurrentLimit     = Message{"CSQX513E", "the limit of current channels has been reached"}
+	SequenceError    = Message{"CSQX526E", "the two ends of a channel disagree on its sequence number"}
+	MessageBuried    = Message{"CSQX548E", "a message is going to the dead-letter queue"}
+	ActiveLimit      = Message{"CSQX573E", "the limit of active channels has been reached"}
+	ChannelFailed    = Message{"CSQX599E", "channel ended abnormally"}
+	ChannelActivated = Message{"RLOG017I", "a channel that was waiting has got a slot"}
+	ChannelRefused   = Message{"RLOG018W", "a connection was refused"}
+)
+
 // A Log sends messages to a logger, if it has one.
 type Log struct{ Logger *slog.Logger }
 

@@ -45,6 +45,21 @@ func (c *Coder) Text(s *string) {
 	}
 }
 
+// Data codes bytes, which once decoded refer to the coder's.
+func (c *Coder) Data(b *[]byte) {
+	if n := c.length(len(*b)); c.Decoding {
+		*b, c.Bytes = c.Bytes[:n:n], c.Bytes[n:]
+	} else {
+		c.Bytes = append(c.Bytes, *b...)
+	}
+}
+
+// Require makes it a fault if ok is false, and reports whether there has been none.
+func (c *Coder) Require(ok bool) bool {
+	c.failed = c.failed || !ok
+	return !c.failed
+}
+
 // Flag codes a bool.
 func (c *Coder) Flag(b *bool) {
 	var n uint8

@@ -1,0 +1,233 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/reclog/internal/event"
+)
+
+// Start starts a channel that dials, or makes one that is retrying try now, and returns without waiting for it to
+// connect. It lets one that is only dialled, and was stopped, be dialled again.
+func (m *Manager) Start(ctx context.Context, name string) error {
+	return m.change(ctx, name, func(ch *channel, r *record) error {
+		if _, err := m.find(name); err != nil {
+			return err
+		} else if slices.ContainsFunc(ch.instances, func(in *instance) bool { return in.status.State == Stopping }) && (r.Stopped || ch.dials()) {
+			return fmt.Errorf("%w: %s is still stopping", ErrInUse, name)
+		} else if ch.dials() && !m.online {
+			return ErrOffline
+		}
+		r.Stopped = false
+		return nil
+	}, func(ch *channel, err error) error {
+		if err == nil && ch.dials() {
+			return m.launch(ch)
+		} else if err == nil {
+			ch.unstop()
+		}
+		return err
+	})
+}
+
+// unstop retires the instance that stands for a stopped channel.
+func (ch *channel) unstop() {
+	if len(ch.instances) > 0 && ch.instances[0].status.State == Stopped {
+		ch.instances[0].move(retire)
+	}
+}
+
+// launch starts a channel from this end, unless it is at work. It is called with the manager locked.
+func (m *Manager) launch(ch *channel) error {
+	var in *instance
+	switch {
+	case !m.online:
+		return ErrOffline
+	case len(ch.instances) == 0:
+		var err error
+		if in, err = m.enter(ch); err != nil {
+			return err
+		}
+	case ch.instances[0].status.State == Stopped: // it keeps its place among the current
+		ch.instances = nil
+		in = m.newInstance(ch)
+		in.status.State = Stopped
+	default:
+		if in = ch.instances[0]; in.status.State == Retrying {
+			nudge(in.wake)
+		}
+		return nil
+	}
+	in.local = true
+	if err := in.initialize(); err != nil {
+		return err
+	}
+	in.done = make(chan struct{})
+	m.running.Go(in.run)
+	return nil
+}
+
+// enter makes a new instance current. It is called with the manager locked.
+func (m *Manager) enter(ch *channel) (*instance, error) {
+	if !m.gate.enter() {
+		err := fmt.Errorf("%w: %s cannot become current, for %d are (MAXCHL)", ErrLimit, ch.Name, m.gate.current)
+		m.say(event.CurrentLimit, ch.Name, err)
+		return nil, err
+	}
+	return m.newInstance(ch), nil
+}
+
+// StopOptions say how a channel is stopped. With the zero value it finishes its batch, and stays stopped, across
+// restarts, until it is started.
+type StopOptions struct {
+	Force    bool // do not finish the batch, which may be left in doubt
+	Inactive bool // let a trigger or a partner start it again
+}
+
+// Stop stops a channel, and waits a few seconds for it to end. After that it goes on stopping.
+func (m *Manager) Stop(ctx context.Context, name string, opts StopOptions) error {
+	var ending []*instance
+	err := m.change(ctx, name, func(ch *channel, r *record) error {
+		_, err := m.find(name)
+		if r.Stopped = !opts.Inactive; err == nil && r.Stopped && len(ch.instances) == 0 {
+			var in *instance
+			if in, err = m.enter(ch); err == nil {
+				in.move(halt)
+			}
+		}
+		return err
+	}, func(ch *channel, err error) error {
+		if err == nil {
+			ending = m.endAll(ch, opts.Force)
+		}
+		if !ch.Stopped {
+			ch.unstop()
+		} else if len(ch.instances) == 0 { // the last ended while the record was being stored
+			m.gate.current++
+			m.newInstance(ch).move(halt)
+		}
+		return err
+	})
+	await(ctx, ending, closeGrace)
+	return err
+}
+
+// endAll tells each instance of a channel to end, and returns them. It is called with the manager locked.
+func (m *Manager) endAll(ch *channel, force bool) []*instance {
+	instances := slices.Clone(ch.instances)
+	for _, in := range instances {
+		in.stop(force, errStopped)
+	}
+	return instances
+}
+
+func await(ctx context.Context, instances []*instance, most time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, most)
+	defer cancel()
+	for _, in := range instances {
+		if in.done != nil {
+			select {
+			case <-in.done:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// Reset makes this the sequence number of the next message, on a channel that is at rest. A sender's receiver takes it
+// up when they next connect.
+func (m *Manager) Reset(ctx context.Context, name string, next uint64) error {
+	if next == 0 {
+		return errors.New("mq: sequence numbers start at 1")
+	}
+	var receives bool
+	err := m.change(ctx, name, func(_ *channel, r *record) error {
+		if receives = !r.Type.Sends(); !receives {
+			r.Reset = next
+		}
+		return m.checkSettled(name)
+	}, nil)
+	if err != nil || !receives {
+		return err
+	}
+	positions, err := m.positions.All(ctx, positionKey(name, false, ""))
+	if err == nil && len(positions) == 0 {
+		return fmt.Errorf("mq: channel %s has received nothing; reset its sender", name)
+	}
+	for key, p := range positions {
+		p.Sequence = next - 1
+		err = cmp.Or(err, m.positions.Put(ctx, key, &p))
+	}
+	return err
+}
+
+// Resolve ends the batch that is in doubt on a sender at rest, when its partner will never say what became of it. To
+// commit takes its messages as delivered, and to back out sends them again.
+func (m *Manager) Resolve(ctx context.Context, name string, commit bool) error {
+	m.mu.Lock()
+	err := m.checkAtRest(name)
+	b, ok := m.doubtful(name)
+	m.mu.Unlock()
+	if err != nil {
+		return err
+	} else if !ok {
+		return fmt.Errorf("mq: channel %s has no batch in doubt", name)
+	}
+	return m.settle(ctx, b, commit)
+}
+
+// Rearm sets the triggers afresh. Call it when a transmission queue has been defined or changed.
+func (m *Manager) Rearm() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, ch := range m.channels {
+		m.arm(ch)
+	}
+}
+
+// arm sets or clears a channel's trigger, as its state calls for. It is called with the manager locked.
+func (m *Manager) arm(ch *channel) {
+	if ch.disarm != nil {
+		ch.disarm()
+		ch.disarm = nil
+	}
+	if !m.online || !ch.Type.Sends() || !ch.dials() || len(ch.instances) > 0 {
+		return
+	}
+	ctx, disarm := context.WithCancel(m.life)
+	ch.disarm = disarm
+	d := ch.Definition
+	m.running.Go(func() {
+		q, triggered, err := m.cfg.Host.Transmission(d.TransmissionQueue)
+		for err == nil && triggered && ctx.Err() == nil {
+			if _, inDoubt := m.doubtful(d.Name); !inDoubt {
+				err = m.cfg.Store.Await(ctx, q)
+			}
+			m.mu.Lock()
+			if err == nil && ctx.Err() == nil && m.channels[d.Name] == ch {
+				_ = m.launch(ch) // which disarms, unless the limit is reached
+			}
+			m.mu.Unlock()
+			sleep(ctx, max(d.ShortRetry.Interval, time.Second), nil)
+		}
+	})
+}
+
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+	select {
+	case <-ctx.Done():
+	case <-wake:
+	case <-time.After(d):
+	}
+}
+
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
