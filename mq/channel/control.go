@@ -92,23 +92,23 @@ type StopOptions struct {
 func (m *Manager) Stop(ctx context.Context, name string, opts StopOptions) error {
 	var ending []*instance
 	err := m.change(ctx, name, func(ch *channel, r *record) error {
-		_, err := m.find(name)
-		if r.Stopped = !opts.Inactive; err == nil && r.Stopped && len(ch.instances) == 0 {
-			var in *instance
-			if in, err = m.enter(ch); err == nil {
-				in.move(halt)
+		if _, err := m.find(name); err != nil {
+			return err
+		} else if r.Stopped = !opts.Inactive; r.Stopped && len(ch.instances) == 0 {
+			in, err := m.enter(ch)
+			if err != nil {
+				return err
 			}
+			in.move(halt)
 		}
-		return err
+		ch.halting = r.Stopped
+		return nil
 	}, func(ch *channel, err error) error {
-		if err == nil {
+		if ch.halting = false; err == nil {
 			ending = m.endAll(ch, opts.Force)
 		}
 		if !ch.Stopped {
 			ch.unstop()
-		} else if len(ch.instances) == 0 { // the last ended while the record was being stored
-			m.gate.current++
-			m.newInstance(ch).move(halt)
 		}
 		return err
 	})

@@ -86,6 +86,9 @@ func (in *instance) move(i input) {
 func (in *instance) initialize() error {
 	m := in.m
 	in.def = in.ch.Definition
+	if in.local {
+		in.status.Address, in.status.TransmissionQueue = in.def.Address, in.def.TransmissionQueue
+	}
 	in.move(start)
 	patient := in.local && in.def.Type != Requester
 	if patient {
@@ -107,7 +110,9 @@ func (in *instance) initialize() error {
 		in.announce(NotActivated, event.ActiveLimit, err)
 		return nil
 	}
-	m.say(event.ActiveLimit, in.def.Name, err)
+	if m.say(event.ActiveLimit, in.def.Name, err); in.local {
+		in.announce(Ended, event.ChannelFailed, err)
+	}
 	in.move(end)
 	in.rest()
 	return err
@@ -133,7 +138,7 @@ func (in *instance) stop(force bool, cause error) {
 
 // rest ends the instance's life. The last of a stopped channel's stays current.
 func (in *instance) rest() {
-	if in.ch.Stopped && len(in.ch.instances) == 1 {
+	if (in.ch.Stopped || in.ch.halting) && len(in.ch.instances) == 1 {
 		in.move(halt)
 	} else {
 		in.move(retire)

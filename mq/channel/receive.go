@@ -88,7 +88,9 @@ func (r *receiver) receiveBatch(f wire.Frame) error {
 				fit = count
 			default:
 				ok, err := r.persevere(tx, store.Message(m), err)
-				if delivered = delivered || ok; err != nil {
+				if delivered = delivered || ok; err != nil && count > 0 && r.calm.Err() == nil {
+					fit = count // those ahead of it can still arrive
+				} else if err != nil {
 					return err
 				}
 			}

@@ -43,6 +43,11 @@ func (in *instance) send(l *link) error {
 		return fmt.Errorf("%w: another channel is sending from %q", ErrInUse, name)
 	}
 	defer in.update(func() bool { delete(m.draining, name); return true })
+	for other := range m.inDoubt("") { // if that is backed out, its messages must still go first
+		if d, _ := m.Definition(other); other != in.def.Name && d.TransmissionQueue == name {
+			return fmt.Errorf("%w: %s has a batch from %q in doubt; start it, or resolve it", ErrInUse, other, name)
+		}
+	}
 
 	s := &sender{instance: in, link: l, queue: q, key: positionKey(in.def.Name, true, l.partner.QueueManager), answers: make(chan wire.Position, 1)}
 	var listening sync.WaitGroup
@@ -199,6 +204,7 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 func (s *sender) fill(tx *store.Tx, most int) (count, bytes int, _ error) {
 	dequeue := tx.Dequeue
 	for taken := 0; taken < most && (bytes < s.def.BatchBytes || s.def.BatchBytes < 0); taken++ {
+		before := tx.Savepoint()
 		m, err := dequeue(s.queue)
 		switch {
 		case taken > 0 && (errors.Is(err, store.ErrEmpty) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) && s.calm.Err() != nil):
@@ -207,6 +213,9 @@ func (s *sender) fill(tx *store.Tx, most int) (count, bytes int, _ error) {
 			return 0, 0, err
 		case len(m.Body) > s.terms.MessageBytes:
 			err = s.bury(tx, m, fmt.Errorf("%w: %d bytes is over the channel's %d (MAXMSGL)", store.ErrTooLarge, len(m.Body), s.terms.MessageBytes))
+			if err != nil && taken > 0 { // those ahead of it can still go
+				return count, bytes, tx.RollbackTo(before)
+			}
 		default:
 			count, bytes, err = count+1, bytes+len(m.Body), s.Queue((*wire.Message)(&m))
 		}

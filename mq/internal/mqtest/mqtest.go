@@ -94,6 +94,7 @@ func (n *Node) Restart() {
 
 // Unplug cuts the node's power, of which its partners hear nothing. A hook may call it. Crash must follow.
 func (n *Node) Unplug() {
+	_ = n.Options.Listener.Close()
 	for _, l := range n.rig.Links(n.Name) {
 		l.BlackHole()
 	}
