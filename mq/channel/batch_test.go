@@ -275,3 +275,17 @@ func TestAHalfOpenLinkCannotCommitWhatANewOneHasDenied(t *testing.T) {
 		})
 	}
 }
+
+func TestCloseWaitsOnlySoLongForABatch(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.plain("Q")
+		p.start(p.a, "Q")
+		p.Links("B")[0].BlackHole()
+		p.send("Q", "m")
+		began := time.Now()
+		p.a.Restart()
+		assert.Equal(t, 5*time.Second, time.Since(began))
+		mqtest.Pass(0)
+		assert.Equal(t, []string{"m"}, p.b.Take("Q"), "a batch in doubt starts its channel")
+	})
+}

@@ -19,6 +19,7 @@ type mishap struct {
 	name   string
 	strike func(*pair)
 	down   func(*pair) []*mqtest.Node // those that lose power
+	reset  bool                       // the transfer begins with a reset of the sequence number
 }
 
 var mishaps = []mishap{
@@ -47,6 +48,9 @@ func (m mishap) at(t *testing.T, step int64, fault crashfs.Fault) (struck, exact
 		p.join("Q", channel.Definition{BatchSize: 2}, channel.Definition{})
 		p.stop(p.a, "Q", channel.StopOptions{})
 		p.send("Q", numbered(5)...)
+		if m.reset {
+			require.NoError(t, p.a.Channels().Reset(t.Context(), "Q", 100))
+		}
 		var down []*mqtest.Node
 		if m.down != nil {
 			down = m.down(p)
@@ -92,13 +96,16 @@ func (m mishap) at(t *testing.T, step int64, fault crashfs.Fault) (struck, exact
 func TestMessagesArriveOnceAndInOrderWhicheverStepFails(t *testing.T) {
 	for _, m := range mishaps {
 		t.Run(m.name, func(t *testing.T) {
-			step := int64(0)
-			for struck, exact := true, false; struck; {
-				step++
-				struck, exact = m.at(t, step, crashfs.Fault{})
-				require.True(t, exact, "step %d", step)
+			for _, m.reset = range []bool{false, true} {
+				step := int64(0)
+				for struck := true; struck; {
+					var exact bool
+					step++
+					struck, exact = m.at(t, step, crashfs.Fault{})
+					require.True(t, exact, "step %d, reset %t", step, m.reset)
+				}
+				assert.Greater(t, step, int64(20))
 			}
-			assert.Greater(t, step, int64(20))
 		})
 	}
 }
