@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -34,7 +35,7 @@ func agree(own, partner *wire.Hello) error {
 	if own.Heartbeat = min(max(own.Heartbeat, partner.Heartbeat), heartbeatMax); own.Heartbeat > 0 {
 		own.Heartbeat = max(own.Heartbeat, heartbeatMin)
 	}
-	if partner.Type == wire.Client {
+	if own.Type == wire.ServerConnection {
 		return nil
 	}
 	return CheckName("queue manager", partner.QueueManager)
@@ -130,6 +131,7 @@ func (in *instance) interruptibly(l *link, wait func() error) error {
 	if err := wait(); stop() {
 		return err
 	}
+	l.Abort(context.Cause(in.calm)) // the other goroutine may have yet to
 	return context.Cause(in.calm)
 }
 
@@ -176,7 +178,7 @@ func (m *Manager) answer(conn net.Conn) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if !isNormal(cause) && m.refusals.Due() {
-			m.say(event.ChannelRefused, l.partner.Channel, fmt.Errorf("from %v: %w", conn.RemoteAddr(), cause))
+			m.say(event.ChannelRefused, validName.FindString(l.partner.Channel), fmt.Errorf("from %v: %w", conn.RemoteAddr(), cause))
 		}
 		return
 	}
@@ -267,13 +269,16 @@ func (m *Manager) supersede(ctx context.Context, name string, match func(*instan
 
 // checkPeer refuses a partner whose certificate has no name that the channel lists. One that lists any needs TLS.
 func checkPeer(conn net.Conn, d *Definition) error {
-	secured, ok := conn.(*tls.Conn)
-	if !ok && len(d.Peers) == 0 {
+	var chains [][]*x509.Certificate
+	if secured, ok := conn.(*tls.Conn); ok {
+		chains = secured.ConnectionState().VerifiedChains
+	}
+	if len(chains) == 0 && len(d.Peers) == 0 {
 		return nil
-	} else if !ok {
+	} else if len(chains) == 0 {
 		return fmt.Errorf("mq: channel %s lists its peers (SSLPEER), and its queue manager has no TLS", d.Name)
 	}
-	certificate := secured.ConnectionState().PeerCertificates[0]
+	certificate := chains[0][0]
 	for _, name := range append([]string{certificate.Subject.CommonName}, certificate.DNSNames...) {
 		if slices.ContainsFunc(d.Peers, func(peer string) bool { return strings.EqualFold(peer, name) }) {
 			return nil

@@ -65,9 +65,7 @@ func (s *session) serve() error {
 		return err
 	}
 	m, err := s.perform(&request)
-	if len(m.Body) > s.terms.MessageBytes { // ending the link puts it back
-		return fmt.Errorf("%w: the next message on %q has %d bytes, and the channel allows %d (MAXMSGL)", store.ErrTooLarge, request.Queue, len(m.Body), s.terms.MessageBytes)
-	} else if s.count == 0 {
+	if s.count == 0 {
 		err = errors.Join(err, s.finish(false))
 	}
 	return s.Send(&wire.Reply{Err: err, Message: wire.Message(m)})
@@ -90,7 +88,7 @@ func (s *session) perform(r *wire.Request) (m store.Message, err error) {
 	case wire.Enqueue, wire.Put:
 		err = s.m.cfg.Host.Accept(s.tx, r.Queue, store.Message(r.Message))
 	case wire.Dequeue, wire.DequeueWait:
-		m, err = s.dequeue(r.Queue, r.Message.CorrelationID, r.Op == wire.DequeueWait)
+		m, err = s.dequeueIfItFits(r)
 	default:
 		err = fmt.Errorf("%w: no op has number %d", wire.ErrProtocol, r.Op)
 	}
@@ -99,6 +97,18 @@ func (s *session) perform(r *wire.Request) (m store.Message, err error) {
 	}
 	if s.count, s.bytes = s.count+1, s.bytes+len(m.Body)+len(r.Message.Body); r.Op == wire.Put {
 		err = s.finish(true)
+	}
+	return m, err
+}
+
+func (s *session) dequeueIfItFits(r *wire.Request) (store.Message, error) {
+	before := s.tx.Savepoint()
+	m, err := s.dequeue(r.Queue, r.Message.CorrelationID, r.Op == wire.DequeueWait)
+	if err == nil && len(m.Body) > s.terms.MessageBytes {
+		err = fmt.Errorf("%w: the next message on %q has %d bytes, and the channel allows %d (MAXMSGL)", store.ErrTooLarge, r.Queue, len(m.Body), s.terms.MessageBytes)
+		if failure := s.tx.RollbackTo(before); failure != nil {
+			s.Abort(failure) // or a commit would lose the message
+		}
 	}
 	return m, err
 }
@@ -126,16 +136,14 @@ func (s *session) dequeue(queue, correlationID string, wait bool) (m store.Messa
 	}()
 	s.doing(Getting)
 	defer s.doing(Receiving)
-	if err = s.betweenTransactions(func() (err error) {
+	err = s.betweenTransactions(func() (err error) {
 		if correlationID == "" {
 			m, err = s.tx.DequeueWait(ctx, q)
 		} else {
 			m, err = s.tx.DequeueCorrelatedWait(ctx, q, correlationID)
 		}
 		return err
-	}); errors.Is(err, errStopped) {
-		s.Abort(err)
-	}
+	})
 	return m, err
 }
 

@@ -16,7 +16,8 @@ import (
 	"example.com/reclog/store"
 )
 
-// The errors to decide on, besides the store's ErrEmpty, ErrQueueFull, ErrNoObject, ErrTooLarge, ErrFull and ErrUnknownOutcome.
+// The errors to decide on, besides the store's ErrEmpty, ErrQueueFull, ErrNoObject, ErrTooLarge, ErrFull, ErrDeadlock and
+// ErrUnknownOutcome.
 var (
 	// ErrRefused means that a queue is a system or transmission queue.
 	ErrRefused = wire.ErrRefused
@@ -78,7 +79,7 @@ func (c *Client) Put(ctx context.Context, queue string, m store.Message) error {
 	return err
 }
 
-// Dequeue takes the next message, or returns [store.ErrEmpty].
+// Dequeue takes the next message, or returns [store.ErrEmpty]. One that is too large for the channel stays where it is.
 func (c *Client) Dequeue(ctx context.Context, queue string) (store.Message, error) {
 	return c.call(ctx, wire.Dequeue, queue, store.Message{})
 }

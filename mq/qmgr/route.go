@@ -64,6 +64,8 @@ func (qm *QueueManager) Put(ctx context.Context, queue string, m store.Message) 
 func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, trusted bool) error {
 	if _, taken := m.Headers[HeaderDestination]; taken {
 		return fmt.Errorf("%w: the header %q is kept for transmission", wire.ErrRefused, HeaderDestination)
+	} else if err := cmp.Or(checkPublic(to.queue), checkPublic(to.queueManager)); err != nil && !trusted {
+		return err // though the one be a remote queue, or the other a transmission queue
 	}
 	var via string
 	qm.mu.RLock()
@@ -77,7 +79,7 @@ func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, tru
 	}
 	qm.mu.RUnlock()
 	if to.steps > stepsMax {
-		return fmt.Errorf("%w: a message for %q has taken %d steps; its route is a circle", wire.ErrRefused, to.queue, stepsMax)
+		return fmt.Errorf("%w: a message for %.300q has taken %d steps; its route is a circle", wire.ErrRefused, to.queue, stepsMax)
 	} else if cmp.Or(to.queueManager, own) == own {
 		q, err := qm.local(to.queue, trusted)
 		if err != nil {
@@ -93,9 +95,16 @@ func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, tru
 	return tx.Enqueue(q, to.attach(m))
 }
 
+func checkPublic(name string) error {
+	if strings.HasPrefix(name, "SYSTEM.") {
+		return fmt.Errorf("%w: %.300q is a system queue", wire.ErrRefused, name)
+	}
+	return nil
+}
+
 func (qm *QueueManager) local(name string, trusted bool) (*store.Queue, error) {
-	if !trusted && strings.HasPrefix(name, "SYSTEM.") {
-		return nil, fmt.Errorf("%w: %.300q is a system queue", wire.ErrRefused, name)
+	if err := checkPublic(name); err != nil && !trusted {
+		return nil, err
 	}
 	q, err := qm.store.FindQueue(name)
 	if err == nil && q.Options().Attributes.Get(usageKey) == transmission {

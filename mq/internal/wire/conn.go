@@ -27,7 +27,7 @@ const (
 	helloBytesMax = 16 << 10
 	overheadBytes = headersBytesMax + 64<<10 // what a frame may hold besides a message's body
 	flushBytes    = 64 << 10
-	reasonMax     = 1 << 10
+	stepBytes     = 256 << 10 // of a write, which must make this much progress within the patience
 )
 
 // HandshakeTime bounds a connection's set-up: TCP, TLS and the hellos.
@@ -50,6 +50,7 @@ type Conn struct {
 	large    *[]byte // the last frame, if it did not fit in the reader
 
 	out       *[]byte
+	turns     bool // nobody here reads during a write, and the partner does nothing else
 	writing   chan struct{}
 	handshake *time.Timer
 	heartbeat *time.Timer
@@ -90,6 +91,7 @@ func (c *Conn) Abort(cause error) { c.abort(cause) }
 func (c *Conn) Agree(terms *Hello) {
 	c.handshake.Stop()
 	c.limit, c.patience = terms.MessageBytes+overheadBytes, 2*terms.Heartbeat
+	c.turns = terms.Type == ServerConnection
 	if interval := terms.Heartbeat; interval > 0 {
 		c.writing <- struct{}{} // so that the first sees its timer
 		defer func() { <-c.writing }()
@@ -150,7 +152,6 @@ func (c *Conn) Receive() (Frame, error) {
 		if err == nil && f.Kind == KindEnd {
 			end := new(End)
 			err = cmp.Or(f.Decode(end), error(end))
-			end.Reason = end.Reason[:min(len(end.Reason), reasonMax)]
 		}
 		if err != nil {
 			return Frame{}, c.fail(err)
@@ -174,6 +175,8 @@ func (c *Conn) Expect(b Body) error {
 func (c *Conn) read() (Frame, error) {
 	if recycle(&c.large); !c.greeted {
 		switch b, err := c.take(len(magic) + 1); {
+		case err != nil && c.ctx.Err() == nil:
+			return Frame{}, fmt.Errorf("mq: no greeting came, perhaps because TLS is not set up alike at both ends: %s", err.Error())
 		case err != nil:
 			return Frame{}, err
 		case string(b[:len(magic)]) != magic:
@@ -240,7 +243,7 @@ func (c *Conn) Flush() error {
 		return nil
 	}
 	defer recycle(&c.out)
-	return c.write(*c.out)
+	return c.write(*c.out, c.turns && c.patience > 0 && len(*c.out) > c.in.Size())
 }
 
 // Send sends what is queued, and a frame.
@@ -252,15 +255,25 @@ func (c *Conn) Send(b Body) error {
 }
 
 // Signal sends a frame with no body. Any goroutine may call it.
-func (c *Conn) Signal(kind Kind) error { return c.write(appendFrame(nil, kind, nil)) }
+func (c *Conn) Signal(kind Kind) error { return c.write(appendFrame(nil, kind, nil), false) }
 
-func (c *Conn) write(b []byte) error {
+// write must be watched if it can fill the network's buffers while no reader would notice the partner's silence.
+func (c *Conn) write(b []byte, watched bool) error {
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
-	if c.ctx.Err() != nil {
-		return context.Cause(c.ctx)
-	} else if _, err := c.conn.Write(b); err != nil {
-		return c.fail(err)
+	var watch *time.Timer
+	if watched {
+		watch = time.AfterFunc(c.patience, func() { c.abort(fmt.Errorf("mq: the partner took nothing for %v", c.patience)) })
+		defer watch.Stop()
+	}
+	for step := range slices.Chunk(b, stepBytes) {
+		if c.ctx.Err() != nil {
+			return context.Cause(c.ctx)
+		} else if _, err := c.conn.Write(step); err != nil {
+			return c.fail(err)
+		} else if watched {
+			watch.Reset(c.patience)
+		}
 	}
 	return nil
 }
@@ -274,7 +287,6 @@ func (c *Conn) Close(end End) {
 	if c.handshake.Stop(); c.heartbeat != nil {
 		c.heartbeat.Stop()
 	}
-	end.Reason = end.Reason[:min(len(end.Reason), reasonMax)]
 	_ = c.conn.SetDeadline(time.Now().Add(time.Second))
 	_, _ = c.conn.Write(appendFrame(*cmp.Or(c.out, new([]byte)), KindEnd, &end))
 	_ = c.conn.Close()

@@ -80,17 +80,21 @@ func (d Dialer) Connect(ctx context.Context, list string) (net.Conn, error) {
 	return nil, failures
 }
 
+// tcp checks an address after its name is resolved, and before any packet goes.
+func (d Dialer) tcp() *net.Dialer {
+	if d.TLS != nil {
+		return new(net.Dialer)
+	}
+	return &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return CheckLoopback(address) }}
+}
+
 func (d Dialer) connect(ctx context.Context, address string) (conn net.Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, HandshakeTime)
 	defer cancel()
-	var tcp net.Dialer
-	if d.TLS == nil { // after the name is resolved, and before any packet goes
-		tcp.Control = func(_, address string, _ syscall.RawConn) error { return CheckLoopback(address) }
-	}
 	if d.Dial != nil {
 		conn, err = d.Dial(ctx, address)
 	} else {
-		conn, err = tcp.DialContext(ctx, "tcp", address)
+		conn, err = d.tcp().DialContext(ctx, "tcp", address)
 	}
 	if err != nil || d.TLS == nil {
 		return conn, err

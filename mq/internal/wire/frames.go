@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"example.com/reclog/internal/format"
 	"example.com/reclog/store"
@@ -40,8 +42,11 @@ type Hello struct {
 	Greeting                    []byte // for a cluster
 }
 
-// Client is the Type in a client's Hello.
-const Client = "CLNTCONN"
+// The Types in a client's Hello, and in the answer.
+const (
+	Client           = "CLNTCONN"
+	ServerConnection = "SVRCONN"
+)
 
 func (*Hello) kind() Kind { return KindHello }
 
@@ -68,7 +73,26 @@ func (*End) kind() Kind { return KindEnd }
 
 func (e *End) code(c *format.Coder) {
 	c.Flag(&e.Normal)
-	c.Text(&e.Reason)
+	codeReason(c, &e.Reason)
+}
+
+const reasonBytesMax = 1 << 10
+
+// codeReason keeps an error's text short and printable, since it ends up in logs and on terminals.
+func codeReason(c *format.Coder, reason *string) {
+	text := printable(*reason)
+	if c.Text(&text); c.Decoding {
+		*reason = printable(text)
+	}
+}
+
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, strings.ToValidUTF8(text[:min(len(text), reasonBytesMax)], ""))
 }
 
 func (e *End) Error() string { return "the partner says: " + e.Reason }
@@ -171,6 +195,7 @@ var ErrRefused = errors.New("mq: refused")
 // sentinels are numbered from 2 in a reply, where 0 is success and 1 any other error.
 var sentinels = []error{
 	store.ErrUnknownOutcome, store.ErrEmpty, store.ErrQueueFull, store.ErrNoObject, store.ErrTooLarge, store.ErrFull, ErrRefused, context.Canceled,
+	store.ErrDeadlock,
 }
 
 type remoteError struct {
@@ -190,7 +215,7 @@ func (r *Reply) code(c *format.Coder) {
 		number, text = 2+slices.IndexFunc(sentinels, func(s error) bool { return errors.Is(r.Err, s) }), r.Err.Error()
 	}
 	format.Number(c, &number)
-	if c.Text(&text); c.Decoding && number > 0 {
+	if codeReason(c, &text); c.Decoding && number > 0 {
 		e := &remoteError{text: text}
 		if r.Err = e; number >= 2 && number-2 < len(sentinels) {
 			e.sentinel = sentinels[number-2]
