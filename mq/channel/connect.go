@@ -92,11 +92,12 @@ func (in *instance) dial() (cause error) {
 // Ping has the partner of a channel that dials check it, as for a start, and returns how long that took.
 func (m *Manager) Ping(ctx context.Context, name string) (time.Duration, error) {
 	d, err := m.Definition(name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return 0, err
-	} else if !d.dials() {
+	case !d.dials():
 		return 0, fmt.Errorf("mq: channel %s dials nobody; ping from the other end", name)
-	} else if m.cfg.Name == "" {
+	case m.cfg.Name == "":
 		return 0, ErrOffline
 	}
 	began, l := time.Now(), &link{terms: m.hello(&d)}

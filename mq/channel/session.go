@@ -117,7 +117,8 @@ func (s *session) dequeue(queue, correlationID string, wait bool) (m store.Messa
 	q, err := s.m.cfg.Host.Source(queue)
 	if err != nil {
 		return m, err
-	} else if correlationID == "" {
+	}
+	if correlationID == "" {
 		m, err = s.tx.Dequeue(q)
 	} else {
 		m, err = s.tx.DequeueCorrelated(q, correlationID)
