@@ -33,7 +33,7 @@ type Target interface {
 	SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error
 }
 
-// An Admin runs commands on a log or a store. Make one for each, and share it. Its methods, Add aside, may be
+// An Admin runs commands on a log or a store. Make one for each, and share it. Once it is in use, its methods may be
 // called concurrently.
 type Admin struct {
 	log      *logmgr.Log
@@ -41,6 +41,9 @@ type Admin struct {
 	initial  logmgr.Map
 	commands []Command
 	defining chan struct{} // held from looking at a definition until it is changed
+
+	attributes []QueueAttributes
+	router     Router
 }
 
 var (
@@ -90,9 +93,9 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	switch {
 	case reply.Outcome != OK:
 		return reply
-	case c.needsStore && a.store == nil:
+	case c.NeedsStore && a.store == nil:
 		ofGroup := c.Object == "CFSTRUCT" || request.shared()
-		reply.WantsStore = !ofGroup && (c.Verb == "DEFINE" || c.Verb == "ALTER" && c.Object != "QLOCAL")
+		reply.WantsStore = !ofGroup && (c.Verb == "DEFINE" || c.Verb == "ALTER" && slices.Contains([]string{"BUFFPOOL", "PSID", "QMGR"}, c.Object))
 		return reply.fail(errNoStore)
 	case !slices.Contains([]string{"DISPLAY", "SUSPEND", "RESUME"}, c.Verb) && a.log.Health().Suspended:
 		// It would wait, and a script would never reach its RESUME.
@@ -100,7 +103,7 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	}
 	var err error
 	if c.List != nil {
-		reply.Objects, err = request.display(c)
+		reply.Objects, err = request.display(ctx, c)
 	} else {
 		err = c.Run(ctx, request)
 	}
@@ -113,8 +116,8 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 	return reply
 }
 
-// define wraps a command that reads a definition and then changes it, so that two cannot interleave.
-func (a *Admin) define(run func(context.Context, *Request) error) func(context.Context, *Request) error {
+// Exclusive wraps a command that reads a definition and then changes it, so that two cannot interleave.
+func (a *Admin) Exclusive(run func(context.Context, *Request) error) func(context.Context, *Request) error {
 	return func(ctx context.Context, r *Request) error {
 		select {
 		case a.defining <- struct{}{}:

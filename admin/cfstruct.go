@@ -13,7 +13,7 @@ import (
 
 const sizeUnit = 1 << 10 // of SIZEMAX
 
-var lacksOfStructure = lacks(map[string][]string{"RECOVER": {"YES"}, "LIKE": nil},
+var lacksOfStructure = Lacks(map[string][]string{"RECOVER": {"YES"}, "LIKE": nil},
 	"CFCONLOS", "CFLEVEL", "DESCR", "DSBLOCK", "DSBUFS", "DSEXPAND", "DSGROUP", "OFFLD1SZ", "OFFLD1TH", "OFFLD2SZ", "OFFLD2TH",
 	"OFFLD3SZ", "OFFLD3TH", "OFFLOAD", "RECAUTO",
 )
@@ -22,27 +22,27 @@ func (a *Admin) structureCommands() []Command {
 	size := Between(1<<20/sizeUnit, math.MaxInt32)
 	commands := []Command{
 		{
-			Verb: "DEFINE", Name: oneName, Lacks: lacksOfStructure, Run: a.define(a.defineStructure),
+			Verb: "DEFINE", Name: OneName, Lacks: lacksOfStructure, Run: a.Exclusive(a.defineStructure),
 			Params: map[string]Check{"SIZEMAX": size, "REPLACE": nil, "NOREPLACE": nil},
 		},
-		{Verb: "ALTER", Name: oneName, Lacks: lacksOfStructure, Run: a.define(a.alterStructure), Params: map[string]Check{"SIZEMAX": size}},
-		{Verb: "DELETE", Name: oneName, Lacks: lacksScope, Run: a.onStructures((*store.Structure).Delete)},
-		{Verb: "BACKUP", Name: AnyText, Lacks: lacks(nil, "EXCLINT"), Run: a.onStructures((*store.Structure).Backup)},
+		{Verb: "ALTER", Name: OneName, Lacks: lacksOfStructure, Run: a.Exclusive(a.alterStructure), Params: map[string]Check{"SIZEMAX": size}},
+		{Verb: "DELETE", Name: OneName, Lacks: lacksScope, Run: a.onStructures((*store.Structure).Delete)},
+		{Verb: "BACKUP", Name: AnyText, Lacks: Lacks(nil, "EXCLINT"), Run: a.onStructures((*store.Structure).Backup)},
 		{
-			Verb: "RESET", Name: oneName, Lacks: lacksScope, Params: map[string]Check{"ACTION": OneOf("FAIL")}, Required: []string{"ACTION"},
+			Verb: "RESET", Name: OneName, Lacks: lacksScope, Params: map[string]Check{"ACTION": OneOf("FAIL")}, Required: []string{"ACTION"},
 			Run: a.onStructures(func(st *store.Structure, _ context.Context) error { st.Fail(); return nil }),
 		},
 		{
-			Verb: "RECOVER", Name: oneName, takesList: true, Lacks: lacks(map[string][]string{"TYPE": {"NORMAL"}}),
+			Verb: "RECOVER", Name: OneName, takesList: true, Lacks: Lacks(map[string][]string{"TYPE": {"NORMAL"}}),
 			Run: a.onStructures((*store.Structure).Recover),
 		},
 		{
-			Verb: "DISPLAY", Name: AnyText, Lacks: lacks(map[string][]string{"TYPE": {"SUMMARY", "BACKUP"}}), List: a.listStructures,
+			Verb: "DISPLAY", Name: AnyText, Lacks: Lacks(map[string][]string{"TYPE": {"SUMMARY", "BACKUP"}}), List: Lists(a.listStructures),
 			Text: []string{"STATUS", "QMNAME", "BKUPDATE", "BKUPTIME", "REASON"}, Numbers: []string{"SIZEMAX", "SIZEUSED", "ENTSUSED"},
 		},
 	}
 	for i := range commands {
-		commands[i].Object, commands[i].needsStore = "CFSTRUCT", true
+		commands[i].Object, commands[i].NeedsStore = "CFSTRUCT", true
 	}
 	status := commands[len(commands)-1]
 	status.Object = "CFSTATUS"
@@ -52,7 +52,7 @@ func (a *Admin) structureCommands() []Command {
 func (a *Admin) structure(name string) (*store.Structure, error) {
 	st, err := a.store.FindStructure(name)
 	if errors.Is(err, store.ErrNoObject) {
-		err = notFound("CFSTRUCT", name)
+		err = NotFound("CFSTRUCT", name)
 	}
 	return st, err
 }
@@ -121,8 +121,8 @@ func (a *Admin) listStructures(*Request) (objects []Object) {
 			date, clock = st.BackedUp.Format(time.DateOnly), st.BackedUp.Format("15.04.05")
 		}
 		objects = append(objects, Object{
-			{"CFSTRUCT", st.Name}, {"STATUS", status}, number("SIZEMAX", st.Size/sizeUnit), number("SIZEUSED", st.Used*100/max(st.Size, 1)),
-			number("ENTSUSED", messages), {"QMNAME", st.BackupIn}, {"BKUPDATE", date}, {"BKUPTIME", clock}, {"REASON", st.Failure},
+			{"CFSTRUCT", st.Name}, {"STATUS", status}, Number("SIZEMAX", st.Size/sizeUnit), Number("SIZEUSED", st.Used*100/max(st.Size, 1)),
+			Number("ENTSUSED", messages), {"QMNAME", st.BackupIn}, {"BKUPDATE", date}, {"BKUPTIME", clock}, {"REASON", st.Failure},
 		})
 	}
 	return objects

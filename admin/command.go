@@ -26,12 +26,19 @@ type Command struct {
 	// Run makes a change, once the request has passed all of those checks.
 	Run func(context.Context, *Request) error
 	// List returns the objects to display. If the command has a Name, that selects by their first attributes.
-	List func(*Request) []Object
+	List func(context.Context, *Request) ([]Object, error)
 	// Text and Numbers are the attributes that may be asked for, or tested with WHERE.
 	Text, Numbers []string
 
-	needsStore bool
-	takesList  bool // of names
+	// NeedsStore makes it fail on a plain log.
+	NeedsStore bool
+
+	takesList bool // of names
+}
+
+// Lists makes a [Command]'s List of a function that neither waits nor fails.
+func Lists(list func(*Request) []Object) func(context.Context, *Request) ([]Object, error) {
+	return func(_ context.Context, r *Request) ([]Object, error) { return list(r), nil }
 }
 
 func (c *Command) title() string { return c.Verb + " " + c.Object }

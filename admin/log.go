@@ -14,8 +14,8 @@ import (
 // Every command of MQ for z/OS may say which members of a group are to run it. Blank means this one.
 var lacksScope = map[string][]string{"CMDSCOPE": {""}}
 
-// lacks adds to lacksScope the keywords that only tune MQ's own machinery, whatever their values.
-func lacks(others map[string][]string, tuning ...string) map[string][]string {
+// Lacks makes a [Command]'s Lacks of CMDSCOPE, others, and the keywords that only tune MQ's own machinery, whatever their values.
+func Lacks(others map[string][]string, tuning ...string) map[string][]string {
 	all := maps.Clone(lacksScope)
 	maps.Copy(all, others)
 	for _, key := range tuning {
@@ -27,22 +27,22 @@ func lacks(others map[string][]string, tuning ...string) map[string][]string {
 func (a *Admin) logCommands() []Command {
 	onlyLog := map[string]Check{"LOG": nil}
 	return []Command{
-		{Verb: "DISPLAY", Object: "LOG", Lacks: lacksScope, List: a.listLog},
+		{Verb: "DISPLAY", Object: "LOG", Lacks: lacksScope, List: Lists(a.listLog)},
 		{
-			Verb: "SET", Object: "LOG", Run: a.setLog, Lacks: lacks(nil, "DEALLCT", "MAXCNOFF", "MAXRTU", "WRTHRSH", "ZHYWRITE", "ZHYLINK"),
+			Verb: "SET", Object: "LOG", Run: a.setLog, Lacks: Lacks(nil, "DEALLCT", "MAXCNOFF", "MAXRTU", "WRTHRSH", "ZHYWRITE", "ZHYLINK"),
 			Params: map[string]Check{"COMPLOG": OneOf("NONE", "RLE", "ANY", "ZSTD"), "MAXARCH": Between(1, 1000), "DEFAULT": nil},
 		},
-		{Verb: "DISPLAY", Object: "SYSTEM", Lacks: lacksScope, List: a.listSystem, Numbers: []string{"LOGLOAD"}},
+		{Verb: "DISPLAY", Object: "SYSTEM", Lacks: lacksScope, List: Lists(a.listSystem), Numbers: []string{"LOGLOAD"}},
 		{
-			Verb: "SET", Object: "SYSTEM", Run: a.setSystem, Lacks: lacks(nil, "ACCTIME", "EXCLMSG", "SERVICE", "STATIME", "TRACTBL"),
+			Verb: "SET", Object: "SYSTEM", Run: a.setSystem, Lacks: Lacks(nil, "ACCTIME", "EXCLMSG", "SERVICE", "STATIME", "TRACTBL"),
 			Params: map[string]Check{"LOGLOAD": Between(200, 16_000_000), "DEFAULT": nil},
 		},
 		{
-			Verb: "ARCHIVE", Object: "LOG", Lacks: lacks(map[string][]string{"MODE": nil, "TIME": nil, "CANCEL": nil, "OFFLOAD": nil}, "WAIT"),
+			Verb: "ARCHIVE", Object: "LOG", Lacks: Lacks(map[string][]string{"MODE": nil, "TIME": nil, "CANCEL": nil, "OFFLOAD": nil}, "WAIT"),
 			Run: func(ctx context.Context, _ *Request) error { return a.log.Offload(ctx) },
 		},
 		{
-			Verb: "DEFINE", Object: "LOG", Lacks: lacks(map[string][]string{"COPY": nil}),
+			Verb: "DEFINE", Object: "LOG", Lacks: Lacks(map[string][]string{"COPY": nil}),
 			Run: func(ctx context.Context, _ *Request) error { return a.log.AddDataSet(ctx) },
 		},
 		{Verb: "SUSPEND", Object: "QMGR", Params: onlyLog, Required: []string{"LOG"}, Lacks: lacksScope, Run: a.suspend},
@@ -54,9 +54,9 @@ func (a *Admin) listLog(*Request) []Object {
 	m, h := a.log.Map(), a.log.Health()
 	settings := func(which string, m logmgr.Map) Object {
 		return Object{
-			{"TYPE", which}, {"COMPLOG", m.Compression.String()}, number("MAXARCH", m.MaxArchives), yesNo("OFFLOAD", m.Archiving),
+			{"TYPE", which}, {"COMPLOG", m.Compression.String()}, Number("MAXARCH", m.MaxArchives), yesNo("OFFLOAD", m.Archiving),
 			yesNo("TWOACTV", len(m.Copies) > 1), yesNo("TWOARCH", len(m.Destinations) > 1),
-			number("LOGS", len(m.DataSets)), number("LOGSIZE", m.DataSetSize),
+			Number("LOGS", len(m.DataSets)), Number("LOGSIZE", m.DataSetSize),
 		}
 	}
 	objects := []Object{settings("INITIAL", a.initial), settings("CURRENT", m)}
@@ -76,7 +76,7 @@ func (a *Admin) listLog(*Request) []Object {
 			status = "STOPPED"
 		}
 		objects = append(objects, Object{
-			{"TYPE", "COPY"}, number("COPY", i+1), {"STATUS", status}, number("PCTFULL", 100*current.Range.Bytes()/m.DataSetSize),
+			{"TYPE", "COPY"}, Number("COPY", i+1), {"STATUS", status}, Number("PCTFULL", 100*current.Range.Bytes()/m.DataSetSize),
 			{"DSNAME", filepath.Join(c.Dir, current.Name)},
 		})
 	}
@@ -91,7 +91,7 @@ func (a *Admin) listLog(*Request) []Object {
 	}
 	return append(objects, Object{
 		{"TYPE", "STATUS"}, {"LOGRBA", m.Bounds.End.String()}, {"OFFLSTAT", offload}, {"OFFLRBA", m.Archived.String()},
-		number("FULLLOGS", full), yesNo("LOGSUSP", h.Suspended), {"OFFLERR", h.OffloadFailure},
+		Number("FULLLOGS", full), yesNo("LOGSUSP", h.Suspended), {"OFFLERR", h.OffloadFailure},
 	})
 }
 
@@ -131,8 +131,8 @@ func (a *Admin) setLog(ctx context.Context, r *Request) error {
 
 func (a *Admin) listSystem(*Request) []Object {
 	return []Object{
-		{{"TYPE", "INITIAL"}, number("LOGLOAD", a.initial.LogLoad)},
-		{{"TYPE", "CURRENT"}, number("LOGLOAD", a.log.Map().LogLoad)},
+		{{"TYPE", "INITIAL"}, Number("LOGLOAD", a.initial.LogLoad)},
+		{{"TYPE", "CURRENT"}, Number("LOGLOAD", a.log.Map().LogLoad)},
 	}
 }
 

@@ -17,27 +17,27 @@ const (
 
 func (a *Admin) pageSetCommands() []Command {
 	id, buffers := Between(0, idMax), Between(buffersMin, math.MaxInt32)
-	ofPool := lacks(nil, "LOCATION", "PAGECLAS")
-	ofSet := lacks(map[string][]string{"EXPAND": {"SYSTEM", "USER"}, "DSN": nil})
+	ofPool := Lacks(nil, "LOCATION", "PAGECLAS")
+	ofSet := Lacks(map[string][]string{"EXPAND": {"SYSTEM", "USER"}, "DSN": nil})
 	return []Command{
 		{
-			Verb: "DEFINE", Object: "BUFFPOOL", Name: id, Lacks: ofPool, Run: a.define(a.definePool), needsStore: true,
+			Verb: "DEFINE", Object: "BUFFPOOL", Name: id, Lacks: ofPool, Run: a.Exclusive(a.definePool), NeedsStore: true,
 			Params: map[string]Check{"BUFFERS": buffers, "REPLACE": nil, "NOREPLACE": nil}, Required: []string{"BUFFERS"},
 		},
 		{
-			Verb: "ALTER", Object: "BUFFPOOL", Name: id, Lacks: ofPool, Run: a.define(a.alterPool), needsStore: true,
+			Verb: "ALTER", Object: "BUFFPOOL", Name: id, Lacks: ofPool, Run: a.Exclusive(a.alterPool), NeedsStore: true,
 			Params: map[string]Check{"BUFFERS": buffers}, Required: []string{"BUFFERS"},
 		},
 		{
-			Verb: "DEFINE", Object: "PSID", Name: id, Lacks: ofSet, Run: a.define(a.definePageSet), needsStore: true,
+			Verb: "DEFINE", Object: "PSID", Name: id, Lacks: ofSet, Run: a.Exclusive(a.definePageSet), NeedsStore: true,
 			Params: map[string]Check{"BUFFPOOL": id},
 		},
 		{
-			Verb: "ALTER", Object: "PSID", Name: id, Lacks: ofSet, Run: a.define(a.alterPageSet), needsStore: true,
+			Verb: "ALTER", Object: "PSID", Name: id, Lacks: ofSet, Run: a.Exclusive(a.alterPageSet), NeedsStore: true,
 			Params: map[string]Check{"BUFFPOOL": id}, Required: []string{"BUFFPOOL"},
 		},
 		{
-			Verb: "DISPLAY", Object: "USAGE", Lacks: lacksScope, List: a.listUsage,
+			Verb: "DISPLAY", Object: "USAGE", Lacks: lacksScope, List: Lists(a.listUsage),
 			Params: map[string]Check{"TYPE": OneOf("PAGESET", "DATASET", "ALL"), "PSID": pageSetOrAll},
 		},
 	}
@@ -106,13 +106,13 @@ func (a *Admin) listUsage(r *Request) (objects []Object) {
 		u := a.store.Usage()
 		for _, p := range u.PageSets {
 			if r.Int("PSID", p.ID) == p.ID {
-				objects = append(objects, Object{number("PSID", p.ID), number("BUFFPOOL", p.Pool), number("PAGES", p.Pages), number("USED", p.Used)})
+				objects = append(objects, Object{Number("PSID", p.ID), Number("BUFFPOOL", p.Pool), Number("PAGES", p.Pages), Number("USED", p.Used)})
 			}
 		}
 		for _, p := range u.Pools {
 			objects = append(objects, Object{
-				number("BUFFPOOL", p.ID), number("BUFFERS", p.Size/store.PageBytes), number("USED", p.Used/store.PageBytes),
-				number("HITS", p.Hits), number("MISSES", p.Misses),
+				Number("BUFFPOOL", p.ID), Number("BUFFERS", p.Size/store.PageBytes), Number("USED", p.Used/store.PageBytes),
+				Number("HITS", p.Hits), Number("MISSES", p.Misses),
 			})
 		}
 	}

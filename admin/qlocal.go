@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/reclog/internal/mqsc"
 	"example.com/reclog/store"
@@ -16,7 +15,7 @@ import (
 // unlimitedDepth is MQ's greatest MAXDEPTH, and stands for no limit.
 const unlimitedDepth = 999_999_999
 
-var lacksOfQueue = lacks(map[string][]string{
+var lacksOfQueue = Lacks(map[string][]string{
 	"PUT": {"ENABLED"}, "GET": {"ENABLED"}, "DEFPSIST": {"YES"}, "DEFPRTY": {"0"}, "MSGDLVSQ": {"PRIORITY"}, "MAXMSGL": {"104857600"},
 	"USAGE": {"NORMAL"}, "STGCLASS": {"DEFAULT", ""}, "CLUSTER": {""}, "CLUSNL": {""},
 	"SHARE": {""}, "NOSHARE": nil, "DEFSOPT": {"SHARED"}, "NOTRIGGER": {""}, "TRIGGER": nil, "STREAMQ": {""}, "CUSTOM": {""},
@@ -40,25 +39,26 @@ func (a *Admin) queueCommands() []Command {
 	maps.Copy(alter, which)
 	maps.Copy(define, alter)
 	commands := []Command{
-		{Verb: "DEFINE", Name: oneName, Params: define, Lacks: lacksOfQueue, Run: a.define(a.defineQueue)},
-		{Verb: "ALTER", Name: oneName, Params: alter, Lacks: lacksOfQueue, Run: a.define(a.alterQueue)},
-		{Verb: "DELETE", Name: oneName, Params: remove, Lacks: lacksScope, Run: a.deleteQueue},
-		{Verb: "CLEAR", Name: oneName, Params: which, Lacks: lacksScope, Run: a.clearQueue},
+		{Verb: "DEFINE", Name: OneName, Params: define, Lacks: lacksOfQueue, Run: a.Exclusive(a.defineQueue)},
+		{Verb: "ALTER", Name: OneName, Params: alter, Lacks: lacksOfQueue, Run: a.Exclusive(a.alterQueue)},
+		{Verb: "DELETE", Name: OneName, Params: remove, Lacks: lacksScope, Run: a.deleteQueue},
+		{Verb: "CLEAR", Name: OneName, Params: which, Lacks: lacksScope, Run: a.clearQueue},
 		{
-			Verb: "DISPLAY", Name: AnyText, Lacks: lacksScope, List: a.listQueues,
+			Verb: "DISPLAY", Name: AnyText, Lacks: lacksScope, List: Lists(a.listQueues),
 			Params: map[string]Check{"QSGDISP": OneOf("LIVE", "ALL", "QMGR", "SHARED"), "CFSTRUCT": AnyText},
 			Text:   []string{"TYPE", "BOQNAME", "DESCR", "QSGDISP", "CFSTRUCT"}, Numbers: []string{"CURDEPTH", "MAXDEPTH", "PSID", "BOTHRESH"},
 		},
 	}
 	for i := range commands {
-		commands[i].Object, commands[i].needsStore = "QLOCAL", true
+		commands[i].Object, commands[i].NeedsStore = "QLOCAL", true
 	}
 	everyQueue := commands[len(commands)-1]
-	everyQueue.Object = "QUEUE"
+	everyQueue.Object, everyQueue.List = "QUEUE", Lists(a.listEveryQueue)
 	return append(commands, everyQueue)
 }
 
-func oneName(name string) (string, error) {
+// OneName accepts a name that is not generic.
+func OneName(name string) (string, error) {
 	if mqsc.Generic(name) {
 		return "", errors.New("want one name; only DISPLAY and BACKUP take a generic one")
 	}
@@ -73,14 +73,17 @@ func (a *Admin) listQueues(r *Request) (objects []Object) {
 		}
 		for _, q := range queues {
 			o := Object{
-				{"QUEUE", q.Name}, {"TYPE", "QLOCAL"}, number("CURDEPTH", q.Entries), number("MAXDEPTH", cmp.Or(q.MaxDepth, unlimitedDepth)),
-				number("PSID", q.PageSet), number("BOTHRESH", q.MaxAttempts), {"BOQNAME", q.DeadLetter}, {"DESCR", q.Notes},
+				{"QUEUE", q.Name}, {"TYPE", "QLOCAL"}, Number("CURDEPTH", q.Entries), Number("MAXDEPTH", cmp.Or(q.MaxDepth, unlimitedDepth)),
+				Number("PSID", q.PageSet), Number("BOTHRESH", q.MaxAttempts), {"BOQNAME", q.DeadLetter}, {"DESCR", q.Notes},
 			}
 			if structure != "" {
 				o = slices.DeleteFunc(o, func(a Attribute) bool { return a.Key == "PSID" })
 			}
 			if len(structures) > 0 || r.by == "QSGDISP" || slices.Contains(r.asked, "QSGDISP") {
 				o = append(o, Attribute{"QSGDISP", disposition}, Attribute{"CFSTRUCT", structure})
+			}
+			for _, more := range a.attributes {
+				o = append(o, more.Show(q.Attributes)...)
 			}
 			objects = append(objects, o)
 		}
@@ -106,7 +109,7 @@ func (a *Admin) queue(r *Request) (in home, q *store.Queue, err error) {
 	} else if _, err := a.structureWith(r.Name); err == nil && !r.shared() {
 		return nil, nil, fmt.Errorf("QLOCAL(%s) is shared; add QSGDISP(SHARED)", r.Name)
 	}
-	return nil, nil, notFound("QLOCAL", r.Name)
+	return nil, nil, NotFound("QLOCAL", r.Name)
 }
 
 func (a *Admin) defineQueue(ctx context.Context, r *Request) error {
@@ -115,12 +118,14 @@ func (a *Admin) defineQueue(ctx context.Context, r *Request) error {
 		return errors.New("a new shared queue needs CFSTRUCT(name)")
 	} else if err != nil {
 		return err
+	} else if _, err := in.FindQueue(r.Name); err != nil && a.elsewhere(r.Name) {
+		return fmt.Errorf("%s is the name of a remote queue; delete that first, or choose another", r.Name)
 	}
 	var opts store.QueueOptions
 	if r.Has("LIKE") {
 		model, err := a.anyQueue(r.Params["LIKE"])
 		if errors.Is(err, store.ErrNoObject) {
-			return notFound("QLOCAL", r.Params["LIKE"])
+			return NotFound("QLOCAL", r.Params["LIKE"])
 		} else if err != nil {
 			return err
 		}
@@ -153,17 +158,19 @@ func (a *Admin) setQueue(ctx context.Context, r *Request, in home, opts store.Qu
 	if r.Has("MAXDEPTH") {
 		opts.MaxDepth = int64(r.Int("MAXDEPTH", 0) % unlimitedDepth)
 	}
-	if r.Has("BOQNAME") {
-		opts.DeadLetter = strings.TrimRight(r.Params["BOQNAME"], " ")
-	}
-	if r.Has("DESCR") {
-		opts.Notes = strings.TrimRight(r.Params["DESCR"], " ")
+	opts.DeadLetter, opts.Notes = r.Text("BOQNAME", opts.DeadLetter), r.Text("DESCR", opts.Notes)
+	for _, more := range a.attributes {
+		var err error
+		if opts.Attributes, err = more.Set(r, opts.Attributes); err != nil {
+			return err
+		}
 	}
 	if !slices.ContainsFunc(a.store.Usage().PageSets, func(p store.PageSetUsage) bool { return p.ID == opts.PageSet }) {
 		return fmt.Errorf("PSID(%d) is not defined; run DEFINE PSID(%[1]d) BUFFPOOL(0) first", opts.PageSet)
 	} else if opts.MaxAttempts > 0 && opts.DeadLetter == r.Name {
 		return errors.New("BOQNAME must be another queue")
 	}
+	defer a.queueChanged()
 	_, err := in.DefineQueue(ctx, r.Name, opts)
 	return err
 }
@@ -181,6 +188,7 @@ func (a *Admin) deleteQueue(ctx context.Context, r *Request) error {
 	if err != nil {
 		return err
 	}
+	defer a.queueChanged()
 	if depth := q.Depth(); depth > 0 && !r.Has("PURGE") {
 		return fmt.Errorf("QLOCAL(%s) has CURDEPTH(%d); add PURGE to delete its messages too", r.Name, depth)
 	} else if !r.Has("PURGE") {

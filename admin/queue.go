@@ -41,15 +41,22 @@ func (a *Admin) openQueue(ctx context.Context, name string, create bool) (*local
 		return nil, errNoStore
 	}
 	q, err := a.anyQueue(name)
-	if errors.Is(err, store.ErrNoObject) && create {
-		q, err = a.store.Queue(ctx, name)
-	} else if errors.Is(err, store.ErrNoObject) {
+	switch {
+	case a.elsewhere(name):
+		q, err = nil, nil
+	case errors.Is(err, store.ErrNoObject) && create:
+		q, err = a.createQueue(ctx, name)
+	case errors.Is(err, store.ErrNoObject):
 		err = fmt.Errorf("%w; %s", err, nameQueues(a.store.Queues()))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &local{store: a.store, queue: q}, nil
+	l := &local{store: a.store, queue: q, enqueue: func(tx *store.Tx, m store.Message) error { return tx.Enqueue(q, m) }}
+	if private, _ := a.store.FindQueue(name); a.router.Enqueue != nil && (q == nil || q == private) {
+		l.enqueue = func(tx *store.Tx, m store.Message) error { return a.router.Enqueue(tx, name, m) }
+	}
+	return l, nil
 }
 
 func nameQueues(queues []store.ObjectInfo) string {
@@ -68,9 +75,10 @@ func nameQueues(queues []store.ObjectInfo) string {
 }
 
 type local struct {
-	store *store.Store
-	queue *store.Queue
-	taken *store.Tx
+	store   *store.Store
+	queue   *store.Queue // nil if it is elsewhere
+	enqueue func(*store.Tx, store.Message) error
+	taken   *store.Tx
 }
 
 // Put commits those that fit before a refusal. If the queue or the log is still full, the next call says so.
@@ -78,7 +86,7 @@ func (l *local) Put(ctx context.Context, bodies [][]byte) (n int, _ error) {
 	err := l.store.Update(ctx, func(tx *store.Tx) error {
 		n = 0
 		for _, body := range bodies {
-			if err := tx.Enqueue(l.queue, store.Message{Body: body}); err != nil && n == 0 {
+			if err := l.enqueue(tx, store.Message{Body: body}); err != nil && n == 0 {
 				return err
 			} else if err != nil {
 				break
@@ -94,7 +102,9 @@ func (l *local) Put(ctx context.Context, bodies [][]byte) (n int, _ error) {
 }
 
 func (l *local) Take(ctx context.Context) (bodies [][]byte, err error) {
-	if err := l.putBack(); err != nil {
+	if l.queue == nil {
+		return nil, errElsewhere
+	} else if err := l.putBack(); err != nil {
 		return nil, err
 	}
 	// An interrupt must not undo the taking of what has been printed.

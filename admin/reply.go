@@ -75,7 +75,8 @@ type Object []Attribute
 // An Attribute is displayed as KEY(value).
 type Attribute struct{ Key, Value string }
 
-func number[T int | int64 | uint64](key string, n T) Attribute {
+// Number returns an attribute that is a number.
+func Number[T int | int64 | uint64](key string, n T) Attribute {
 	return Attribute{key, strconv.FormatInt(int64(n), 10)}
 }
 

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,6 +35,14 @@ func (r *Request) Int(key string, otherwise int) int {
 		return n
 	}
 	return otherwise
+}
+
+// Text returns the value of a keyword, less the blanks that MQ pads it with, or otherwise if it was not given.
+func (r *Request) Text(key, otherwise string) string {
+	if !r.Has(key) {
+		return otherwise
+	}
+	return strings.TrimRight(r.Params[key], " ")
 }
 
 // bind checks every word, so that one reply names all that is wrong with a command.
@@ -137,12 +146,15 @@ func (r *Request) filter(c *Command, values []string) error {
 }
 
 // display returns the objects and the attributes that the request selects.
-func (r *Request) display(c *Command) ([]Object, error) {
-	objects := c.List(r)
+func (r *Request) display(ctx context.Context, c *Command) ([]Object, error) {
+	objects, err := c.List(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	if c.Name != nil {
 		objects = slices.DeleteFunc(objects, func(o Object) bool { return !mqsc.Match(r.Name, o[0].Value) })
 		if len(objects) == 0 && !mqsc.Generic(r.Name) {
-			return nil, notFound(c.Object, r.Name)
+			return nil, NotFound(c.Object, r.Name)
 		}
 	}
 	if r.where != nil {
@@ -159,6 +171,7 @@ func (r *Request) display(c *Command) ([]Object, error) {
 	return objects, nil
 }
 
-func notFound(object, name string) error {
+// NotFound is the error for an object that a command names, and that does not exist.
+func NotFound(object, name string) error {
 	return fmt.Errorf("%s(%s) was not found; a name with lower case needs quotes", object, name)
 }

@@ -11,11 +11,11 @@ import (
 func (a *Admin) unitCommands() []Command {
 	return []Command{
 		{
-			Verb: "DISPLAY", Object: "CONN", Name: AnyText, List: a.listUnits, Lacks: lacks(map[string][]string{"TYPE": {"CONN", "ALL"}}),
+			Verb: "DISPLAY", Object: "CONN", Name: AnyText, List: Lists(a.listUnits), Lacks: Lacks(map[string][]string{"TYPE": {"CONN", "ALL"}}),
 			Text: []string{"UOWSTATE", "EXTURID", "QMURID", "HOLDRBA"}, Numbers: []string{"CHANGES"},
 		},
 		{
-			Verb: "RESOLVE", Object: "INDOUBT", Name: AnyText, Run: a.resolve, Lacks: lacks(map[string][]string{"NID": nil, "QMNAME": nil}),
+			Verb: "RESOLVE", Object: "INDOUBT", Name: AnyText, Run: a.resolve, Lacks: Lacks(map[string][]string{"NID": nil, "QMNAME": nil}),
 			Params: map[string]Check{"ACTION": OneOf("COMMIT", "BACKOUT")}, Required: []string{"ACTION"},
 		},
 	}
@@ -27,7 +27,7 @@ func (a *Admin) listUnits(*Request) (objects []Object) {
 	for _, u := range a.log.Units() {
 		objects = append(objects, Object{
 			{"CONN", u.URID.String()}, {"UOWSTATE", unitStates[u.Status]}, {"EXTURID", u.XID}, {"QMURID", u.URID.String()},
-			number("CHANGES", u.Changes), {"HOLDRBA", u.Hold.String()},
+			Number("CHANGES", u.Changes), {"HOLDRBA", u.Hold.String()},
 		})
 	}
 	return objects

@@ -11,6 +11,7 @@ import (
 	"net"
 	"sync"
 
+	"example.com/reclog/admin"
 	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/internal/rows"
 	"example.com/reclog/mq/internal/wire"
@@ -54,6 +55,7 @@ type QueueManager struct {
 	addr        net.Addr
 	settingRows rows.Rows[Settings]
 	remoteRows  rows.Rows[RemoteQueue]
+	admin       *admin.Admin
 
 	changing sync.Mutex // held while a definition is stored
 
@@ -69,6 +71,7 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 		settingRows: rows.Rows[Settings]{Store: s, Table: rows.Definitions, Prefix: "queue manager"},
 		remoteRows:  rows.Rows[RemoteQueue]{Store: s, Table: rows.Definitions, Prefix: "remote queue "},
 	}
+	qm.admin = qm.extend(admin.New(s))
 	if qm.settings, err = qm.settingRows.Get(ctx, ""); err != nil {
 		return nil, err
 	} else if qm.remotes, err = qm.remoteRows.All(ctx, ""); err != nil {
@@ -79,7 +82,9 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 		return nil, fmt.Errorf("mq: the queue manager is named %s, and not %s", stored, opts.Name)
 	} else if !opts.Offline {
 		cfg.Name = cmp.Or(opts.Name, stored)
-		if err := channel.CheckName("queue manager", cfg.Name); err != nil {
+		if cfg.Name == "" {
+			return nil, errors.New("mq: the queue manager has no name yet; give it one (--name, or option Name)")
+		} else if err := channel.CheckName("queue manager", cfg.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +101,7 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 func (qm *QueueManager) start(ctx context.Context, name string, opts Options) (err error) {
 	listener := opts.Listener
 	if listener == nil && opts.Listen != "" {
-		if listener, err = listen(opts.Listen, opts.TLS != nil); err != nil {
+		if listener, err = Listen(opts.Listen, opts.TLS != nil); err != nil {
 			return err
 		}
 	}
@@ -118,7 +123,11 @@ func (qm *QueueManager) start(ctx context.Context, name string, opts Options) (e
 	return nil
 }
 
-func listen(address string, secured bool) (net.Listener, error) {
+// ErrNeedsTLS means that an address is beyond this machine, and that there is no TLS to protect it.
+var ErrNeedsTLS = wire.ErrNeedsTLS
+
+// Listen returns the listener that [Options].Listen would give, with TLS or without, to take an address ahead of [New].
+func Listen(address string, secured bool) (net.Listener, error) {
 	at, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("mq: listen at %q: %w", address, err)
