@@ -3,6 +3,7 @@ package cmd_test
 
 import (
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,16 +16,27 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/stretchr/testify/require"
 )
+
+// bin has the commands.
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "reclog"); err != nil {
+		log.Fatal(err)
+	}
+	defer func() { _ = os.RemoveAll(bin) }()
+	if out, err := exec.Command("go", "build", "-o", bin, "./...").CombinedOutput(); err != nil {
+		log.Panicf("%v: %s", err, out)
+	}
+	m.Run()
+}
 
 func TestScripts(t *testing.T) {
 	if _, err := exec.LookPath("sh"); err != nil {
 		t.Skip("the scripts need a Unix shell")
 	}
-	bin := t.TempDir()
-	out, err := exec.Command("go", "build", "-o", bin, "./...").CombinedOutput()
-	require.NoError(t, err, string(out))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {

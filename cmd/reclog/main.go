@@ -24,7 +24,7 @@ A store is a log with queues and tables in it.`,
   reclog cat mylog`,
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
-	root.AddCommand(initCommand(), putCommand(), getCommand(), mqscCommand(), statusCommand(), replayCommand())
+	root.AddCommand(initCommand(), putCommand(), getCommand(), mqscCommand(), statusCommand(), replayCommand(), serveCommand())
 	root.AddCommand(appendCommand(), catCommand(), releaseCommand(), offloadCommand(), rbaCommand())
 	root.AddCommand(backupCommand(), restoreCommand(), repairCommand())
 	os.Exit(cli.Run(root, func(error) int { return cli.ExitFailure }))

@@ -31,6 +31,9 @@ be stopped, or open in a program that has turned its socket on.
   RESOLVE INDOUBT('xid') ACTION(COMMIT or BACKOUT)
   DEFINE, ALTER, CLEAR or DELETE QLOCAL(name)
   DEFINE or ALTER BUFFPOOL(n) BUFFERS(n), or PSID(n) BUFFPOOL(n)
+  DEFINE, ALTER, DELETE or DISPLAY CHANNEL(name) or QREMOTE(name)
+  START, STOP, PING, RESET or RESOLVE CHANNEL(name)
+  DISPLAY CHSTATUS(*)                    ALTER or DISPLAY QMGR
 
 A value is put in upper case unless it is in single quotes.
 Exit status: 0 all done, 10 some commands failed, 20 it could not run them all.`,

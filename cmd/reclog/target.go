@@ -10,6 +10,7 @@ import (
 	"example.com/reclog/admin"
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
+	"example.com/reclog/mq/qmgr"
 	"example.com/reclog/store"
 )
 
@@ -52,7 +53,14 @@ func withQueue(ctx context.Context, cmd *cobra.Command, dir, name string, create
 				return err
 			}
 		}
-		return withStore(cmd, dir, logmgr.Options{MustExist: !create, FailWhenFull: true}, func(s *store.Store) error { return use(admin.New(s)) })
+		return withStore(cmd, dir, logmgr.Options{MustExist: !create, FailWhenFull: true}, func(s *store.Store) error {
+			qm, err := qmgr.New(cmd.Context(), s, qmgr.Options{Offline: true})
+			if err != nil {
+				return err
+			}
+			defer qm.Close()
+			return use(qm.Admin())
+		})
 	})
 }
 
@@ -84,14 +92,19 @@ func (t *stopped) open(asStore bool) error {
 	t.close = func() error { return nil }
 	if asStore {
 		s, err := store.Open(t.dir, store.Options{Log: t.opts})
-		if err == nil {
-			t.Admin, t.close = admin.New(s), s.Close
+		if err != nil {
+			return err
 		}
-		return err
+		qm, err := qmgr.New(context.Background(), s, qmgr.Options{Offline: true})
+		if err != nil {
+			return errors.Join(err, s.Close())
+		}
+		t.Admin, t.close = qm.Admin(), func() error { qm.Close(); return s.Close() }
+		return nil
 	}
 	log, err := logmgr.Open(t.dir, t.opts)
 	if err == nil {
-		t.Admin, t.close = admin.NewForLog(log), log.Close
+		t.Admin, t.close = qmgr.AdminForLog(log), log.Close
 	}
 	return err
 }
