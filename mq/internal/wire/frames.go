@@ -64,7 +64,7 @@ func (h *Hello) code(c *format.Coder) {
 }
 
 // An End is a side's last frame, and the error that its partner gets.
-type End struct {
+type End struct { //nolint:errname // it is named for its frame
 	Normal bool // nothing went wrong
 	Reason string
 }
