@@ -43,6 +43,7 @@ type Admin struct {
 	defining chan struct{} // held from looking at a definition until it is changed
 
 	attributes []QueueAttributes
+	guardUnit  func(xid string) error
 	router     Router
 }
 

@@ -33,7 +33,16 @@ func (a *Admin) listUnits(*Request) (objects []Object) {
 	return objects
 }
 
+// GuardUnits has RESOLVE INDOUBT ask guard first, so that a layer above can keep the ending of its own units to
+// itself. Call it before the Admin is in use.
+func (a *Admin) GuardUnits(guard func(xid string) error) { a.guardUnit = guard }
+
 func (a *Admin) resolve(ctx context.Context, r *Request) error {
+	if a.guardUnit != nil {
+		if err := a.guardUnit(r.Name); err != nil {
+			return err
+		}
+	}
 	commit, backout := a.log.CommitPrepared, a.log.RollbackPrepared
 	if a.store != nil { // which has locks to let go of
 		commit, backout = a.store.CommitPrepared, a.store.RollbackPrepared

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"example.com/reclog/admin"
@@ -47,6 +48,16 @@ func (qm *QueueManager) controlCommands() []admin.Command {
 		Text:    []string{"CHLTYPE", "STATUS", "SUBSTATE", "CONNAME", "RQMNAME", "XMITQ", "INDOUBT", "CHSTADA", "CHSTATI", "REASON", "CURLUWID", "LSTLUWID"},
 		Numbers: []string{"LSTSEQNO", "MSGS", "BATCHES", "BYTES", "RETRIES"},
 	})
+}
+
+// guardBatch refuses a unit that is a channel's batch, which the channel may be about to settle the other way.
+func (qm *QueueManager) guardBatch(xid string) error {
+	rest, ok := strings.CutPrefix(xid, "channel ")
+	name, _, _ := strings.Cut(rest, " to ")
+	if _, err := qm.channels.Definition(name); ok && err == nil {
+		return fmt.Errorf("that unit is a channel's batch; start the channel, or stop it and use RESOLVE CHANNEL('%s')", name)
+	}
+	return nil
 }
 
 func (qm *QueueManager) listStatuses(ctx context.Context, r *admin.Request) (objects []admin.Object, _ error) {

@@ -124,3 +124,23 @@ func TestAChannelIsOperated(t *testing.T) {
 	depot.await("DIS CHS(C) SAVED", "LSTSEQNO", "100")
 	assert.Equal(t, "INACTIVE", shop.do("ALT QL(DEPOT) NOTRIGGER", "STOP CHL(C) MODE(FORCE) STATUS(INACTIVE)", "DIS CHS(C)")[0].Get("STATUS"))
 }
+
+func TestABatchInDoubtIsResolvedOnlyThroughItsChannel(t *testing.T) {
+	const xid = "channel C to DEPOT batch AB after 0 through 1"
+	for action, depth := range map[string]string{"COMMIT": "0", "BACKOUT": "1"} {
+		o := operate(t, "SHOP")
+		o.do("DEF QL(DEPOT) USAGE(XMITQ)", "DEF QR(Q) RNAME(Q) RQMNAME(DEPOT)", "DEF CHL(C) CHLTYPE(SVR) XMITQ(DEPOT)")
+		require.NoError(t, o.qm.Put(t.Context(), "Q", store.Message{}))
+		q, err := o.qm.Store().FindQueue("DEPOT")
+		require.NoError(t, err)
+		tx, err := o.qm.Store().Begin(t.Context())
+		require.NoError(t, err)
+		_, err = tx.Dequeue(q)
+		require.NoError(t, err)
+		require.NoError(t, tx.Prepare(xid))
+
+		assert.Equal(t, "00000000000000AB", o.do("DIS CHS(C) SAVED")[0].Get("CURLUWID"))
+		o.refuses("RESOLVE INDOUBT('"+xid+"') ACTION(COMMIT)", "RESOLVE CHANNEL('C')")
+		assert.Equal(t, depth, o.do("RESOLVE CHL(C) ACTION("+action+")", "DIS QL(DEPOT)")[0].Get("CURDEPTH"))
+	}
+}

@@ -72,6 +72,7 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 		remoteRows:  rows.Rows[RemoteQueue]{Store: s, Table: rows.Definitions, Prefix: "remote queue "},
 	}
 	qm.admin = qm.extend(admin.New(s))
+	qm.admin.GuardUnits(qm.guardBatch)
 	if qm.settings, err = qm.settingRows.Get(ctx, ""); err != nil {
 		return nil, err
 	} else if qm.remotes, err = qm.remoteRows.All(ctx, ""); err != nil {
