@@ -11,6 +11,7 @@ import (
 
 	"example.com/reclog/cmd/internal/cli"
 	"example.com/reclog/logmgr"
+	"example.com/reclog/mq/qmgr"
 	"example.com/reclog/report"
 	"example.com/reclog/store"
 )
@@ -70,7 +71,17 @@ func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
 	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
 	return withStore(cmd, dir, logmgr.Options{MustExist: true, FailWhenFull: true}, func(s *store.Store) error {
-		err := replay.Into(ctx, s)
+		qm, err := qmgr.New(ctx, s, qmgr.Options{Offline: true})
+		if err != nil {
+			return err
+		}
+		defer qm.Close()
+		for to := range replay.Counts() {
+			if _, remote := qm.RemoteQueue(to.Queue); remote {
+				return fmt.Errorf("%q is a remote queue here; replay where its messages arrive; nothing was replayed", to.Queue)
+			}
+		}
+		err = replay.Into(ctx, s)
 		if err != nil && !errors.Is(err, store.ErrUnknownOutcome) {
 			return fmt.Errorf("%w; nothing was replayed", cli.Cause(ctx, err))
 		}
