@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 
 	"example.com/reclog/store/internal/btree"
@@ -180,7 +181,10 @@ func (obj *object) start(it btree.Item) (_ []byte, err error) {
 		return nil, nil
 	}
 	s := obj.space
-	s.start, err = obj.tree.AppendValue(s.start[:0], it, min(it.Len(), correlationBytesMax))
+	if s.start, err = obj.tree.AppendValue(s.start[:0], it, min(it.Len(), 2)); err == nil && len(s.start) == 2 && s.start[0] != 0 {
+		length, n := binary.Uvarint(s.start)
+		s.start, err = obj.tree.AppendValue(s.start[:0], it, min(it.Len(), max(n, 0)+int(length)))
+	}
 	return s.start, err
 }
 

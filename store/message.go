@@ -51,9 +51,7 @@ func (m *Message) Check() error {
 	return nil
 }
 
-// A stored message starts with its correlation id, so that its index entry can be found from its first bytes.
-const correlationBytesMax = 2 + idBytesMax
-
+// append starts a message with its correlation id, so that its index entry can be found from its first bytes.
 func (m *Message) append(b, id []byte, now time.Time) []byte {
 	b = appendField(appendField(b, m.CorrelationID), id)
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(instant(now))), uint64(instant(m.NotBefore)))

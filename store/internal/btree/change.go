@@ -61,11 +61,12 @@ func (t *Tree) newNode(leaf bool, leftmost pager.Ref, cells []cell) (pager.Ref, 
 func (t *Tree) Put(key []byte, tag uint64, value []byte) (old uint64, found bool, _ error) {
 	blob := len(key)+len(value) > inlineBytesMax
 	if blob {
-		r, err := t.Set.WriteBlob(value)
+		n := startBytes(key, value)
+		r, err := t.Set.WriteBlob(value[n:])
 		if err != nil {
 			return 0, false, err
 		}
-		value = le.AppendUint32(le.AppendUint64(make([]byte, 0, 12), uint64(r)), uint32(len(value)))
+		value = append(le.AppendUint32(le.AppendUint64(t.copy[:0], uint64(r)), uint32(len(value)-n)), value[:n]...)
 	}
 	t.cell = appendCell(t.cell[:0], key, tag, value, blob)
 	return t.putCell(t.cell)

@@ -31,7 +31,7 @@ const (
 	slotBytes     = 8
 	cellHeadBytes = 12
 	nodeBytes     = pager.PageBytes - atSlots
-	blobFlag      = 1 << 15 // in a value's length: the value is a blob's Ref and length
+	blobFlag      = 1 << 15 // in a value's length: the value goes on in a blob
 )
 
 var le = binary.LittleEndian

@@ -40,24 +40,37 @@ func (it Item) Tag() uint64 { return it.cell.tag() }
 
 // Len returns the length of the item's value.
 func (it Item) Len() int {
-	if it.cell.isBlob() {
-		_, length := it.cell.blob()
-		return length
-	}
-	return len(it.cell.value())
+	start, _, rest := it.cell.parts()
+	return len(start) + rest
 }
 
-func (c cell) blob() (pager.Ref, int) {
-	return pager.Ref(le.Uint64(c.value())), int(le.Uint32(c.value()[8:]))
+// A long value's cell has the Ref and length of a blob, and then the start of the value, which the blob goes on from.
+const blobRefBytes = 12
+
+// startBytes returns how much of a long value stays in its cell: what would otherwise take a last page nearly for
+// itself, or else enough to tell a message's correlation id by.
+func startBytes(key, value []byte) int {
+	if odd := len(value) % pager.BlobPageBytes; len(key)+blobRefBytes+odd <= inlineBytesMax {
+		return odd
+	}
+	return 64
+}
+
+func (c cell) parts() (start []byte, blob pager.Ref, blobBytes int) {
+	v := c.value()
+	if !c.isBlob() {
+		return v, 0, 0
+	}
+	return v[blobRefBytes:], pager.Ref(le.Uint64(v)), int(le.Uint32(v[8:]))
 }
 
 // AppendValue appends the first n bytes of an item's value to dst.
 func (t *Tree) AppendValue(dst []byte, it Item, n int) ([]byte, error) {
-	if it.cell.isBlob() {
-		r, _ := it.cell.blob()
-		return t.Set.AppendBlob(dst, r, n)
+	start, blob, _ := it.cell.parts()
+	if n <= len(start) {
+		return append(dst, start[:n]...), nil
 	}
-	return append(dst, it.cell.value()[:n]...), nil
+	return t.Set.AppendBlob(append(dst, start...), blob, n-len(start))
 }
 
 // findLeaf returns the leaf for key, and the first key after it, if there is one.
@@ -145,7 +158,7 @@ func (t *Tree) drop(r pager.Ref) {
 }
 
 func (t *Tree) releaseValue(c cell) {
-	if c.isBlob() {
-		t.Set.ReleaseBlob(c.blob())
+	if _, blob, length := c.parts(); length > 0 {
+		t.Set.ReleaseBlob(blob, length)
 	}
 }

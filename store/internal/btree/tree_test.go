@@ -196,8 +196,9 @@ func (r *rig) countPages(ref pager.Ref, places map[uint64]bool) int {
 	for i := range n.count() {
 		if !n.leaf() {
 			pages += r.countPages(n.child(i+1), places)
-		} else if n.cell(i).isBlob() {
-			pages += pager.BlobPages(Item{n.cell(i)}.Len())
+		} else {
+			_, _, blobBytes := n.cell(i).parts()
+			pages += pager.BlobPages(blobBytes)
 		}
 	}
 	return pages

@@ -5,11 +5,12 @@ import "slices"
 // A blob is a chain of pages, each starting with a Ref to the next.
 const (
 	blobHeaderBytes = HeaderBytes + 8
-	blobPageBytes   = PageBytes - blobHeaderBytes
+	// BlobPageBytes is how much of a blob each page holds.
+	BlobPageBytes = PageBytes - blobHeaderBytes
 )
 
 // BlobPages returns how many pages a blob of this length takes.
-func BlobPages(length int) int { return (length + blobPageBytes - 1) / blobPageBytes }
+func BlobPages(length int) int { return (length + BlobPageBytes - 1) / BlobPageBytes }
 
 // WriteBlob stores data, which is not empty. It ends the life of every Page.
 func (s *Set) WriteBlob(data []byte) (Ref, error) {
@@ -46,30 +47,33 @@ func (s *Set) fillChain(chain []Ref, data []byte) error {
 }
 
 // walkChain visits so many pages of a blob. It caches none, so a long blob evicts nothing.
-func (s *Set) walkChain(r Ref, pages int, visit func(Ref, []byte)) error {
+func (s *Set) walkChain(r Ref, pages int, visit func(Ref, []byte)) (next Ref, _ error) {
 	for range pages {
 		page := s.pager.scratch
 		if int(r.number()) < len(s.frames) && s.frames[r.number()] != nil {
 			page = s.frames[r.number()].page
 		} else if err := s.load(page, r); err != nil {
-			return err
+			return 0, err
 		}
 		this := r
 		r = Ref(le.Uint64(page[HeaderBytes:]))
 		visit(this, page[blobHeaderBytes:])
 	}
-	return nil
+	return r, nil
 }
 
 // AppendBlob appends the first length bytes of a blob to dst.
 func (s *Set) AppendBlob(dst []byte, r Ref, length int) ([]byte, error) {
 	end := len(dst) + length
 	dst = slices.Grow(dst, length)
-	err := s.walkChain(r, BlobPages(length), func(_ Ref, data []byte) { dst = append(dst, data[:min(len(data), end-len(dst))]...) })
+	_, err := s.walkChain(r, BlobPages(length), func(_ Ref, data []byte) { dst = append(dst, data[:min(len(data), end-len(dst))]...) })
 	return dst, err
 }
 
 // ReleaseBlob gives a blob's pages up. Those from an unreadable one on stay in use.
 func (s *Set) ReleaseBlob(r Ref, length int) {
-	_ = s.walkChain(r, BlobPages(length), func(r Ref, _ []byte) { s.Release(r) })
+	// The last need not be read, for it points to nothing.
+	if last, err := s.walkChain(r, BlobPages(length)-1, func(r Ref, _ []byte) { s.Release(r) }); err == nil {
+		s.Release(last)
+	}
 }
