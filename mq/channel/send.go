@@ -28,6 +28,10 @@ type sender struct {
 	key      string
 	sequence uint64
 	answers  chan wire.Position
+
+	// The last batch is committed while the next is filled.
+	committing sync.WaitGroup
+	commitErr  error
 }
 
 func (in *instance) send(l *link) error {
@@ -57,6 +61,7 @@ func (in *instance) send(l *link) error {
 		in.bound(s.sequence)
 		err = s.sendAll()
 	}
+	s.committing.Wait()
 	l.Abort(err)
 	return err
 }
@@ -182,7 +187,10 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 	s.doing(EndingBatch)
 	b := batch{s.def.Name, s.partner.QueueManager, rand.Uint64() | 1, s.sequence, s.sequence + uint64(count)}
 	next := wire.Position{Batch: b.id, Sequence: b.through}
-	if err := cmp.Or(s.Flush(), s.m.positions.Set(ctx, tx, s.key, &next)); err != nil {
+	err = s.Flush()
+	if s.committing.Wait(); cmp.Or(err, s.commitErr) != nil {
+		return 0, cmp.Or(err, s.commitErr)
+	} else if err := s.m.positions.Set(ctx, tx, s.key, &next); err != nil {
 		return 0, err
 	} else if err := tx.Prepare(b.xid()); err != nil {
 		return 0, err
@@ -190,14 +198,20 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 		return 0, err
 	}
 	theirs, err := s.answer()
-	if err == nil {
-		err = s.decide(b, theirs)
+	if err != nil {
+		return 0, err
+	} else if theirs.Batch != b.id {
+		return theirs.Fit, s.decide(b, theirs)
 	}
-	if err == nil && theirs.Batch == b.id {
-		s.sequence = b.through
+	s.sequence = b.through
+	s.committing.Go(func() {
+		if s.commitErr = s.decide(b, theirs); s.commitErr != nil {
+			s.Abort(s.commitErr)
+			return
+		}
 		s.note(func(status *Status) { status.count(b.through, count, bytes) })
-	}
-	return theirs.Fit, err
+	})
+	return 0, nil
 }
 
 // fill dequeues and sends the messages of a batch.
