@@ -2,6 +2,7 @@ package admin
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/reclog/logmgr"
@@ -66,7 +67,7 @@ func StatusOf(log *logmgr.Log, s *store.Store) Status {
 	h, latency := log.Health(), log.Latency()
 	stop := h.RBABytes.Stop()
 	st := Status{
-		Time: time.Now().UTC(), Log: h, RBAHeadroom: uint64(stop - min(h.End, stop)), InDoubt: append([]string{}, log.InDoubt()...),
+		Time: time.Now().UTC(), Log: h, RBAHeadroom: uint64(stop - min(h.End, stop)), InDoubt: lastingDoubts(log),
 		Stats: log.Stats(), CommitP50: latency.Quantile(0.5), CommitP99: latency.Quantile(0.99), Backups: log.Backups(),
 	}
 	st.Problems = st.diagnose()
@@ -151,4 +152,15 @@ func (s Status) age(t time.Time) time.Duration {
 		return 0
 	}
 	return max(s.Time.Sub(t), 0)
+}
+
+// lastingDoubts leaves out the units that are decided within a moment, as a busy channel's batches are.
+func lastingDoubts(log *logmgr.Log) []string {
+	xids := append([]string{}, log.InDoubt()...)
+	if len(xids) == 0 {
+		return xids
+	}
+	time.Sleep(100 * time.Millisecond)
+	still := log.InDoubt()
+	return slices.DeleteFunc(xids, func(xid string) bool { _, found := slices.BinarySearch(still, xid); return !found })
 }
