@@ -172,7 +172,7 @@ func TestServeWithTLSAndMetrics(t *testing.T) {
 	metrics, err := io.ReadAll(response.Body)
 	require.NoError(t, err)
 	for _, line := range []string{
-		`reclog_channel_instances{channel="C",state="RUNNING"} 1`, `reclog_channel_messages{channel="C"} 2`, `reclog_channel_bytes{channel="C"} 6`,
+		`reclog_channel_instances{channel="C",state="RUNNING"} 1`, `reclog_channel_messages_total{channel="C"} 2`, `reclog_channel_bytes_total{channel="C"} 6`,
 		`reclog_channel_in_doubt{channel="C"} 0`, `reclog_channels_active 1`, `reclog_channels_current_max 200`, `reclog_queue_depth{queue="DEPOT"} 0`,
 	} {
 		assert.Contains(t, string(metrics), line+"\n")

@@ -53,7 +53,7 @@ func (m *Manager) launch(ch *channel) error {
 			return err
 		}
 	case ch.instances[0].status.State == Stopped: // it keeps its place among the current
-		ch.instances = nil
+		ch.drop(ch.instances[0])
 		in = m.newInstance(ch)
 		in.status.State = Stopped
 	default:

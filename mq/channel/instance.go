@@ -52,6 +52,11 @@ func (m *Manager) newInstance(ch *channel) *instance {
 	return in
 }
 
+func (ch *channel) drop(in *instance) {
+	ch.past.add(in.status.Traffic)
+	ch.instances = slices.DeleteFunc(ch.instances, func(other *instance) bool { return other == in })
+}
+
 // move takes a step of the state machine, and gives back what the new state has no claim to.
 func (in *instance) move(i input) {
 	m, from := in.m, in.status.State
@@ -77,7 +82,7 @@ func (in *instance) move(i input) {
 	}
 	if to == Inactive {
 		m.gate.leave()
-		in.ch.instances = slices.DeleteFunc(in.ch.instances, func(other *instance) bool { return other == in })
+		in.ch.drop(in)
 		m.arm(in.ch)
 	}
 }
@@ -183,10 +188,10 @@ func (in *instance) note(f func(*Status)) {
 
 func (in *instance) doing(s Substate) { in.note(func(status *Status) { status.Substate = s }) }
 
-// bound marks the start of work.
+// bound marks the start of work. The count of retries stands, for the work may fail every time.
 func (in *instance) bound(sequence uint64) {
 	in.update(func() bool {
-		in.status.Sequence, in.status.Started, in.status.Retries, in.status.Err = sequence, time.Now(), 0, nil
+		in.status.Sequence, in.status.Started, in.status.Err = sequence, time.Now(), nil
 		in.move(bind)
 		in.announce(Started, event.ChannelStarted, nil)
 		return true

@@ -91,6 +91,7 @@ type record struct {
 type channel struct {
 	record
 	instances []*instance
+	past      Traffic            // of the instances that are gone
 	halting   bool               // Stopped is being stored
 	disarm    context.CancelFunc // its trigger, if that is set
 }

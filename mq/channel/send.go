@@ -162,7 +162,7 @@ func (s *sender) idle() error {
 		ctx, cancel = context.WithTimeoutCause(ctx, s.def.Disconnect, errIdle)
 		defer cancel()
 	}
-	s.doing(Getting)
+	s.note(func(status *Status) { status.Substate, status.Retries = Getting, 0 })
 	if err := s.m.cfg.Store.Await(ctx, s.queue); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}

@@ -10,6 +10,8 @@ import (
 
 	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/internal/mqtest"
+	"example.com/reclog/mq/qmgr"
+	"example.com/reclog/store"
 )
 
 func TestWhichStatesAreCurrentAndActive(t *testing.T) {
@@ -109,6 +111,47 @@ func TestRetriesAreShortThenLongAndThenStop(t *testing.T) {
 		}
 		p.expect(p.a, "Q", channel.Stopped)
 		assert.ErrorContains(t, p.a.Status("Q").Err, "refused")
+	})
+}
+
+func TestAChannelThatConnectsAndThenFailsRunsOutOfRetries(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.join("Q", channel.Definition{MessageBytes: 1, ShortRetry: every(time.Second, 2), LongRetry: every(time.Hour, 1)}, channel.Definition{})
+		require.NoError(t, p.a.Alter(t.Context(), func(s *qmgr.Settings) { s.DeadLetterQueue = "FULL" }))
+		p.a.DefineQueue("FULL", store.QueueOptions{MaxDepth: 1})
+		p.a.Send("FULL", "m")
+		p.send("Q", "too long")
+		mqtest.Pass(time.Minute)
+		require.Equal(t, 3, p.Dials("B"))
+		mqtest.Pass(time.Hour)
+		p.expect(p.a, "Q", channel.Stopped)
+		assert.Equal(t, 1, p.a.Depth("TO.Q"))
+	})
+}
+
+func TestAnIdleChannelHasAllItsRetriesAgain(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.join("Q", channel.Definition{ShortRetry: every(time.Second, 1), LongRetry: every(time.Hour, channel.None)}, channel.Definition{})
+		p.start(p.a, "Q")
+		for range 3 {
+			p.b.Restart()
+			mqtest.Pass(time.Second)
+			p.expect(p.a, "Q", channel.Running)
+		}
+	})
+}
+
+func TestTrafficOutlivesAnInstance(t *testing.T) {
+	withPair(t, func(t *testing.T, p *pair) {
+		p.plain("Q")
+		for _, opts := range []channel.StopOptions{{}, {Inactive: true}, {}} {
+			p.start(p.a, "Q")
+			p.send("Q", "abc", "de")
+			p.stop(p.a, "Q", opts)
+		}
+		want := map[string]channel.Traffic{"Q": {Messages: 6, Batches: 3, Bytes: 15}}
+		assert.Equal(t, want, p.a.Channels().Traffic())
+		assert.Equal(t, want, p.b.Channels().Traffic())
 	})
 }
 

@@ -20,14 +20,37 @@ type Status struct {
 	Started  time.Time // when it last began to run
 	Sequence uint64    // of the last message committed
 	InDoubt  bool
-	Retries  int   // since it last ran
+	Retries  int   // since it last committed a batch, or had nothing to send
 	Err      error // why it last ended, unless it has run since
 
-	Messages, Batches, Bytes uint64 // committed
+	Traffic
+}
+
+// Traffic is what has been committed. The bytes are those of bodies.
+type Traffic struct{ Messages, Batches, Bytes uint64 }
+
+func (t *Traffic) add(more Traffic) {
+	t.Messages, t.Batches, t.Bytes = t.Messages+more.Messages, t.Batches+more.Batches, t.Bytes+more.Bytes
 }
 
 func (s *Status) count(sequence uint64, messages, bytes int) {
-	s.Sequence, s.Messages, s.Batches, s.Bytes = sequence, s.Messages+uint64(messages), s.Batches+1, s.Bytes+uint64(bytes)
+	s.Sequence, s.Retries = sequence, 0
+	s.add(Traffic{uint64(messages), 1, uint64(bytes)})
+}
+
+// Traffic returns each channel's, over all its instances since the manager was opened.
+func (m *Manager) Traffic() map[string]Traffic {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all := make(map[string]Traffic, len(m.channels))
+	for name, ch := range m.channels {
+		total := ch.past
+		for _, in := range ch.instances {
+			total.add(in.status.Traffic)
+		}
+		all[name] = total
+	}
+	return all
 }
 
 // Statuses describes the instances that are current, in the order of their channels' names.

@@ -23,9 +23,9 @@ var (
 	activeMaxMetric  = describeMetric("channels_active_max", "The limit of active channels, ACTCHL.")
 	instancesMetric  = describeMetric("channel_instances", "A channel's current instances in a state.", "channel", "state")
 	inDoubtMetric    = describeMetric("channel_in_doubt", "1 while a current channel has a batch in doubt.", "channel")
-	messagesMetric   = describeMetric("channel_messages", "Messages that a channel's current instances have committed.", "channel")
-	batchesMetric    = describeMetric("channel_batches", "Batches that a channel's current instances have committed.", "channel")
-	bytesMetric      = describeMetric("channel_bytes", "Bytes of bodies that a channel's current instances have committed.", "channel")
+	messagesMetric   = describeMetric("channel_messages_total", "Messages that a channel has committed.", "channel")
+	batchesMetric    = describeMetric("channel_batches_total", "Batches that a channel has committed.", "channel")
+	bytesMetric      = describeMetric("channel_bytes_total", "Bytes of bodies that a channel has committed.", "channel")
 )
 
 // Describe implements [prometheus.Collector].
@@ -53,11 +53,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		instances[s.Channel] = append(instances[s.Channel], s)
 	}
 	for name, all := range instances {
-		var inDoubt, messages, batches, bytes uint64
+		var inDoubt uint64
 		states := map[channel.State]uint64{}
 		for _, s := range all {
-			states[s.State]++
-			if messages, batches, bytes = messages+s.Messages, batches+s.Batches, bytes+s.Bytes; s.InDoubt {
+			if states[s.State]++; s.InDoubt {
 				inDoubt = 1
 			}
 		}
@@ -65,8 +64,10 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 			gauge(instancesMetric, n, name, string(state))
 		}
 		gauge(inDoubtMetric, inDoubt, name)
-		gauge(messagesMetric, messages, name)
-		gauge(batchesMetric, batches, name)
-		gauge(bytesMetric, bytes, name)
+	}
+	for name, t := range c.channels.Traffic() {
+		for d, n := range map[*prometheus.Desc]uint64{messagesMetric: t.Messages, batchesMetric: t.Batches, bytesMetric: t.Bytes} {
+			out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(n), name)
+		}
 	}
 }
