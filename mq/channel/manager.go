@@ -67,7 +67,7 @@ type Manager struct {
 	eventful  chan struct{}
 
 	life       context.Context
-	end        context.CancelFunc
+	end        context.CancelCauseFunc
 	running    sync.WaitGroup
 	changing   chan struct{} // held while a record is changed
 	handshakes chan struct{}
@@ -112,7 +112,7 @@ func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.life, m.end = context.WithCancel(context.Background())
+	m.life, m.end = context.WithCancelCause(context.Background())
 	for name, r := range records {
 		if m.channels[name] = (&channel{record: r}); r.Stopped {
 			m.gate.current++ // even if the limit has been lowered since
@@ -145,7 +145,7 @@ func (m *Manager) Close() {
 	}
 	m.mu.Unlock()
 	await(m.life, ending, closeGrace)
-	m.end()
+	m.end(errStopped)
 	m.running.Wait()
 }
 

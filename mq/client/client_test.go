@@ -281,6 +281,7 @@ func TestAShutdownOutwaitsNoClient(t *testing.T) {
 		go func() {
 			_, err := s.c.DequeueWait(ctx, "Q")
 			assert.ErrorIs(t, err, client.ErrBroken)
+			assert.ErrorContains(t, err, "the channel was stopped")
 		}()
 		start := time.Now()
 		s.Restart()
