@@ -26,6 +26,6 @@ A store is a log with queues and tables in it.`,
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.AddCommand(initCommand(), putCommand(), getCommand(), mqscCommand(), statusCommand(), replayCommand(), serveCommand())
 	root.AddCommand(appendCommand(), catCommand(), releaseCommand(), offloadCommand(), rbaCommand())
-	root.AddCommand(backupCommand(), restoreCommand(), repairCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), repairCommand(), clusterCheckCommand())
 	os.Exit(cli.Run(root, func(error) int { return cli.ExitFailure }))
 }
