@@ -12,6 +12,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
@@ -86,14 +87,23 @@ func open(dir string, opts Options, c *core, checkpointed chan<- struct{}) (*Sto
 		return nil, err
 	}
 	if err = s.reopen(); err == nil && opts.PoolSize != 0 {
-		if err = s.DefineBufferPool(context.Background(), 0, opts.PoolSize); errors.Is(err, ErrFull) || errors.Is(err, logmgr.ErrRangeEnd) {
-			err = nil // it is in force, and a full store must open
-		}
+		err = s.recordPoolSize()
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
+}
+
+// recordPoolSize gives up if the log has no room. The size is in force already, and a full store must open.
+func (s *Store) recordPoolSize() error {
+	brief, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	err := s.DefineBufferPool(brief, 0, s.poolSize)
+	if errors.Is(err, ErrFull) || errors.Is(err, logmgr.ErrRangeEnd) || errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	}
+	return err
 }
 
 // reopen follows restart.

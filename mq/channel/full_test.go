@@ -26,9 +26,9 @@ func failOffloads(op crashfs.Op) (f crashfs.Fault) {
 
 func TestAReceiverWithNoRoomLeavesMessagesWithItsSender(t *testing.T) {
 	meanwhile := map[string]func(*mqtest.Node){
-		"running": func(*mqtest.Node) {},
-		"stopped": (*mqtest.Node).Stop,
-		"crashed": (*mqtest.Node).Crash,
+		"running":   func(*mqtest.Node) {},
+		"restarted": (*mqtest.Node).Restart,
+		"crashed":   func(n *mqtest.Node) { n.Crash(); n.Start() },
 	}
 	for _, full := range []string{"disk", "log"} {
 		for fate, befall := range meanwhile {
@@ -53,9 +53,7 @@ func TestAReceiverWithNoRoomLeavesMessagesWithItsSender(t *testing.T) {
 					require.NotZero(t, p.a.Depth("TO.Q"))
 
 					p.b.Disk.SetCapacity(-1)
-					if p.b.Disk.SetHook(nil); p.b.QueueManager == nil {
-						p.b.Start()
-					}
+					p.b.Disk.SetHook(nil)
 					mqtest.Pass(time.Hour)
 					assert.Zero(t, p.a.Depth("TO.Q"))
 					assert.Empty(t, p.b.Take(store.DeadLetterQueue))
