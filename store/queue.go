@@ -253,10 +253,18 @@ func (tx *Tx) promote(obj *object, key queueKey) error {
 // Browse yields the messages of a queue without taking or locking them: first the ready ones, in the order of
 // delivery, and then the delayed and leased ones, whose NotBefore says when they fall due. It passes over those that
 // other transactions hold. An error ends it.
-func (tx *Tx) Browse(q *Queue) iter.Seq2[Message, error] {
+func (tx *Tx) Browse(q *Queue) iter.Seq2[Message, error] { return tx.browseAll(q, false) }
+
+// BrowseToAck is Browse, but [Tx.Ack], in any transaction, removes a message that it has yielded if that is still there.
+func (tx *Tx) BrowseToAck(q *Queue) iter.Seq2[Message, error] { return tx.browseAll(q, true) }
+
+func (tx *Tx) browseAll(q *Queue, toAck bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		for from := []byte{readyKeys}; ; {
 			m, found, err := tx.browse((*object)(q), &from)
+			if found && toAck {
+				m.lease = lease{(*object)(q), keyOf(from[:len(from)-1])}
+			}
 			if !found && err == nil || !yield(m, err) || err != nil {
 				return
 			}

@@ -182,6 +182,9 @@ func (tx *Tx) finalise(err error) error {
 	return err
 }
 
+// Context returns the context that the transaction began with.
+func (tx *Tx) Context() context.Context { return tx.ctx }
+
 // Unit returns the transaction's unit of recovery, in which other resources of the log can be changed too. Do not
 // end it, or roll it back, except through the transaction.
 func (tx *Tx) Unit() *logmgr.Unit {

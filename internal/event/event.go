@@ -59,6 +59,8 @@ var (
 	ActiveLimit      = Message{"CSQX573E", "the limit of active channels has been reached"}
 	ChannelFailed    = Message{"CSQX599E", "channel ended abnormally"}
 	ChannelActivated = Message{"RLOG017I", "a channel that was waiting has got a slot"}
+	NotRepository    = Message{"CSQX427E", "a manual cluster sender leads to a queue manager that is not a full repository"}
+	RepositoryFailed = Message{"RLOG019E", "the cluster repository could not do its work; will try again"}
 	ChannelRefused   = Message{"RLOG018W", "a connection was refused"}
 )
 

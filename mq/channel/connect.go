@@ -65,7 +65,9 @@ func (m *Manager) call(ctx context.Context, d *Definition, l *link, connected fu
 			return err
 		}
 	}
-	connected()
+	if connected(); d.Type == ClusterSender {
+		l.terms.Greeting = m.cfg.Cluster.Offer(d)
+	}
 	if err := l.Send(&l.terms); err != nil {
 		return err
 	} else if err := l.Expect(&l.partner); err != nil {
@@ -78,6 +80,11 @@ func (m *Manager) call(ctx context.Context, d *Definition, l *link, connected fu
 func (in *instance) dial() (cause error) {
 	l := &link{terms: in.m.hello(&in.def)}
 	defer func() { l.close(cause) }()
+	if in.def.Type == ClusterSender { // a crash may have come between defining the one and the other
+		if err := in.m.provideQueue(in.ctx, &in.def); err != nil {
+			return err
+		}
+	}
 	in.doing(Connecting)
 	if err := in.m.call(in.ctx, &in.def, l, func() {
 		if in.def.Type == Requester {
@@ -85,6 +92,11 @@ func (in *instance) dial() (cause error) {
 		}
 	}); err != nil {
 		return cmp.Or(context.Cause(in.ctx), err)
+	}
+	if in.def.Type == ClusterSender {
+		if err := in.m.cfg.Cluster.Shake(&in.def, l.partner.QueueManager, l.terms.Greeting, l.partner.Greeting); err != nil {
+			return err
+		}
 	}
 	return in.converse(l)
 }
@@ -205,7 +217,11 @@ func (m *Manager) receiveHello(conn net.Conn, l *link) (*instance, error) {
 	} else if !slices.Contains(callers[d.Type], Type(l.partner.Type)) {
 		return nil, fmt.Errorf("mq: channel %s is of type %s, which one of type %.20q cannot call", d.Name, d.Type, l.partner.Type)
 	}
-	l.terms = m.hello(&d)
+	if l.terms = m.hello(&d); d.Type == ClusterReceiver {
+		if l.terms.Greeting, err = m.cfg.Cluster.Answer(&d, l.partner.Greeting); err != nil {
+			return nil, err
+		}
+	}
 	if err := agree(&l.terms, &l.partner); err != nil {
 		return nil, err
 	} else if l.partner.Ping {

@@ -16,11 +16,13 @@ type Type string
 
 // The types.
 const (
-	Sender           Type = "SDR"     // dials, and sends
-	Server           Type = "SVR"     // sends to the requester that dials it, or dials if it has an address
-	Receiver         Type = "RCVR"    // is dialled, and receives
-	Requester        Type = "RQSTR"   // dials a server, or has a sender call back, and receives
-	ServerConnection Type = "SVRCONN" // serves clients
+	Sender           Type = "SDR"      // dials, and sends
+	Server           Type = "SVR"      // sends to the requester that dials it, or dials if it has an address
+	Receiver         Type = "RCVR"     // is dialled, and receives
+	Requester        Type = "RQSTR"    // dials a server, or has a sender call back, and receives
+	ServerConnection Type = "SVRCONN"  // serves clients
+	ClusterSender    Type = "CLUSSDR"  // a sender to a member of a cluster, named as that one's receiver is
+	ClusterReceiver  Type = "CLUSRCVR" // makes its queue manager a member, and is the model for the senders to it
 )
 
 // callers lists the types that may dial each type.
@@ -30,10 +32,12 @@ var callers = map[Type][]Type{
 	Receiver:         {Sender, Server},
 	Requester:        {Sender, Server},
 	ServerConnection: {wire.Client},
+	ClusterSender:    {},
+	ClusterReceiver:  {ClusterSender},
 }
 
 // Sends reports whether a channel of the type takes messages from a transmission queue.
-func (t Type) Sends() bool { return t == Sender || t == Server }
+func (t Type) Sends() bool { return t == Sender || t == Server || t == ClusterSender }
 
 // A Definition is a channel's settings. A zero number means MQ's default, and [None] means 0. A change takes effect
 // when the channel next connects.
@@ -42,13 +46,19 @@ type Definition struct {
 	Type        Type   `json:"type"`
 	Description string `json:"description,omitempty"`
 
-	// Address is whom it dials: host(port) or host:port, or several with commas, which are tried in turn.
+	// Address is whom it dials: host(port) or host:port, or several with commas, which are tried in turn. A
+	// cluster receiver's is where others are to dial it.
 	Address string `json:"address,omitempty"`
 	// TransmissionQueue is what a sender or server sends.
 	TransmissionQueue string `json:"transmission_queue,omitempty"`
 	// Peers are, under TLS, the only partners that may dial it: common names or DNS names in their certificates. One that
 	// it dials must be certified for the address, and among these if there are any.
 	Peers []string `json:"peers,omitempty"`
+
+	// Scope is the clusters of a cluster channel. An Automatic sender has none: it is defined when a member is needed, and
+	// gives way to any other definition.
+	Scope     Scope `json:"scope,omitzero"`
+	Automatic bool  `json:"automatic,omitempty"`
 
 	// A batch ends at the lesser of the two ends' sizes, 50 by default; at 5000 KiB; or when the queue is empty and the
 	// interval, which is none by default, has passed.
@@ -84,6 +94,9 @@ func (d Definition) OrDefault() Definition {
 	d.MessageBytes, d.Heartbeat, d.Disconnect = cmp.Or(d.MessageBytes, 4<<20), cmp.Or(d.Heartbeat, 300*time.Second), cmp.Or(d.Disconnect, 6000*time.Second)
 	d.ShortRetry, d.LongRetry = d.ShortRetry.or(10, time.Minute), d.LongRetry.or(999_999_999, 20*time.Minute)
 	d.MessageRetry, d.Peers = d.MessageRetry.or(10, time.Second), slices.Clone(d.Peers)
+	if d.Type == ClusterSender {
+		d.TransmissionQueue = ClusterQueuePrefix + d.Name
+	}
 	return d
 }
 
@@ -91,7 +104,7 @@ func (r Retry) or(count int, interval time.Duration) Retry {
 	return Retry{cmp.Or(r.Count, count), cmp.Or(r.Interval, interval)}
 }
 
-func (d *Definition) dials() bool { return d.Address != "" }
+func (d *Definition) dials() bool { return d.Address != "" && d.Type != ClusterReceiver }
 
 var validName = regexp.MustCompile(`^[\w./%-]{1,48}$`)
 
@@ -115,10 +128,15 @@ func (d *Definition) check() error {
 	if err := CheckName("channel", d.Name); err != nil {
 		return err
 	}
+	clustered := d.Type == ClusterSender || d.Type == ClusterReceiver
 	switch {
+	case d.Scope.Check() != nil:
+		return d.Scope.Check()
+	case !clustered && (d.Scope != Scope{} || d.Automatic):
+		return wrong("only a cluster sender or receiver is in a cluster")
 	case callers[d.Type] == nil:
 		return wrong(fmt.Sprintf("%.20q is no type of channel", d.Type))
-	case d.Address == "" && (d.Type == Sender || d.Type == Requester):
+	case d.Address == "" && (d.Type == Sender || d.Type == Requester || clustered):
 		return wrong("it needs an address (CONNAME)")
 	case d.Address != "" && (d.Type == Receiver || d.Type == ServerConnection):
 		return wrong("it dials nobody, and so takes no address (CONNAME)")

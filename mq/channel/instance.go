@@ -67,7 +67,7 @@ func (in *instance) move(i input) {
 	if in.status.State = to; !to.Active() {
 		in.status.Substate, in.receiving = "", false
 	}
-	if m.cfg.Observe != nil {
+	if m.cfg.Cluster.Observe(in.status); m.cfg.Observe != nil {
 		m.cfg.Observe(in.status)
 	}
 	if from == Starting && to != Binding {

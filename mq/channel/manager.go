@@ -25,6 +25,7 @@ import (
 type Host interface {
 	// Transmission returns a transmission queue, and whether a message on it should start its channel.
 	Transmission(name string) (q *store.Queue, triggered bool, _ error)
+	DefineTransmissionQueue(ctx context.Context, name string, opts store.QueueOptions) error
 	// Deliver enqueues a message from a partner's transmission queue where that says.
 	Deliver(tx *store.Tx, over Type, m store.Message) error
 	// Bury enqueues such a message on the dead-letter queue.
@@ -37,13 +38,14 @@ type Host interface {
 
 // A Config is what a manager works with.
 type Config struct {
-	Name   string // the queue manager's; if it is empty, channels can be defined but not run
-	Store  *store.Store
-	Host   Host
-	Limits Limits
-	TLS    *tls.Config
-	Dial   func(ctx context.Context, address string) (net.Conn, error) // nil for TCP
-	Logger *slog.Logger
+	Name    string // the queue manager's; if it is empty, channels can be defined but not run
+	Store   *store.Store
+	Host    Host
+	Cluster Cluster
+	Limits  Limits
+	TLS     *tls.Config
+	Dial    func(ctx context.Context, address string) (net.Conn, error) // nil for TCP
+	Logger  *slog.Logger
 	// Observe, if not nil, is told of each change of state. It must be quick, and must not call the manager.
 	Observe func(Status)
 }
@@ -225,6 +227,7 @@ func (m *Manager) change(ctx context.Context, name string, edit func(*channel, *
 		err = done(ch, err)
 	}
 	m.arm(ch)
+	m.cfg.Cluster.Changed()
 	return err
 }
 
@@ -233,13 +236,18 @@ func (m *Manager) Define(ctx context.Context, d Definition) error {
 	if d = d.OrDefault(); d.check() != nil {
 		return d.check()
 	}
-	return m.change(ctx, d.Name, func(_ *channel, r *record) error {
+	err := m.change(ctx, d.Name, func(_ *channel, r *record) error {
 		if r.Name != "" && r.Type != d.Type {
 			return fmt.Errorf("mq: channel %s is of type %s; delete it to make it another", d.Name, r.Type)
+		} else if r.Name == "" || r.Automatic || !d.Automatic {
+			r.Definition = d
 		}
-		r.Definition = d
 		return nil
 	}, nil)
+	if err == nil && d.Type == ClusterSender {
+		err = m.provideQueue(ctx, &d)
+	}
+	return err
 }
 
 // Delete deletes a channel that is inactive or stopped, and not in doubt. Its sequence numbers are kept, so that it

@@ -13,7 +13,7 @@ import (
 func (qm *QueueManager) transmissionAttributes() admin.QueueAttributes {
 	return admin.QueueAttributes{
 		Params: map[string]admin.Check{"USAGE": admin.OneOf("NORMAL", transmission), "TRIGGER": nil, "NOTRIGGER": nil},
-		Set:    qm.setTransmission, Text: []string{"USAGE", "TRIGGER"}, Changed: func() { qm.channels.Rearm() },
+		Set:    qm.setTransmission, Text: []string{"USAGE", "TRIGGER"}, Changed: func() { qm.channels.Rearm(); qm.clusters.Changed() },
 		Show: func(a store.Attributes) admin.Object {
 			if a.Get(usageKey) != transmission {
 				return admin.Object{text("USAGE", "NORMAL")}

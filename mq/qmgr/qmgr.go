@@ -13,6 +13,7 @@ import (
 
 	"example.com/reclog/admin"
 	"example.com/reclog/mq/channel"
+	"example.com/reclog/mq/cluster"
 	"example.com/reclog/mq/internal/rows"
 	"example.com/reclog/mq/internal/wire"
 	"example.com/reclog/store"
@@ -52,6 +53,7 @@ type Settings struct {
 type QueueManager struct {
 	store       *store.Store
 	channels    *channel.Manager
+	clusters    *cluster.Manager
 	addr        net.Addr
 	settingRows rows.Rows[Settings]
 	remoteRows  rows.Rows[RemoteQueue]
@@ -89,8 +91,14 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 			return nil, err
 		}
 	}
-	if qm.channels, err = channel.Open(ctx, cfg); err != nil || opts.Offline {
-		return qm, err
+	if qm.clusters, err = cluster.Open(ctx, cluster.Config{Name: cmp.Or(cfg.Name, qm.settings.Name), Store: s, Host: host{qm}, Logger: opts.Logger}); err != nil {
+		return nil, err
+	}
+	cfg.Cluster = qm.clusters
+	if qm.channels, err = channel.Open(ctx, cfg); err != nil {
+		return nil, err
+	} else if qm.clusters.Attach(qm.channels); opts.Offline {
+		return qm, nil
 	}
 	if err := qm.start(ctx, cfg.Name, opts); err != nil {
 		qm.Close()
@@ -112,6 +120,7 @@ func (qm *QueueManager) start(ctx context.Context, name string, opts Options) (e
 	}
 	if err == nil {
 		qm.channels.Run()
+		qm.clusters.Run()
 	}
 	if listener == nil {
 		return err
@@ -147,6 +156,9 @@ func (qm *QueueManager) Store() *store.Store { return qm.store }
 // Channels returns its channels, to define and to run.
 func (qm *QueueManager) Channels() *channel.Manager { return qm.channels }
 
+// Clusters returns its part in its clusters.
+func (qm *QueueManager) Clusters() *cluster.Manager { return qm.clusters }
+
 // Addr returns where it listens, or nil.
 func (qm *QueueManager) Addr() net.Addr { return qm.addr }
 
@@ -179,4 +191,7 @@ func (qm *QueueManager) Alter(ctx context.Context, edit func(*Settings)) error {
 }
 
 // Close stops listening, and ends each channel after its batch, or after five seconds. Close the store afterwards.
-func (qm *QueueManager) Close() { qm.channels.Close() }
+func (qm *QueueManager) Close() {
+	qm.clusters.Close()
+	qm.channels.Close()
+}

@@ -3,18 +3,21 @@ package qmgr
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
 	"strings"
 
 	"example.com/reclog/mq/channel"
+	"example.com/reclog/mq/cluster"
 	"example.com/reclog/mq/internal/wire"
 	"example.com/reclog/store"
 )
 
 // HeaderDestination is the header that a message has while it is on a transmission queue: how many steps it has taken,
-// its queue manager and its queue, with a blank between them.
+// its queue manager and its queue, with a blank between them. A "*" before the queue manager means that any
+// instance of the cluster queue would do.
 const HeaderDestination = "mq-destination"
 
 // stepsMax ends the journey of a message that definitions send round in a circle.
@@ -23,12 +26,17 @@ const stepsMax = 32
 type destination struct {
 	steps               int
 	queueManager, queue string
+	floating            bool
 }
 
 func (d destination) attach(m store.Message) store.Message {
 	headers := make(map[string]string, len(m.Headers)+1)
 	maps.Copy(headers, m.Headers)
-	headers[HeaderDestination], m.Headers = strconv.Itoa(d.steps)+" "+d.queueManager+" "+d.queue, headers
+	blank := " "
+	if d.floating {
+		blank = " *"
+	}
+	headers[HeaderDestination], m.Headers = strconv.Itoa(d.steps)+blank+d.queueManager+" "+d.queue, headers
 	return m
 }
 
@@ -39,6 +47,7 @@ func detach(m store.Message) (d destination, _ store.Message) {
 	if d.queueManager, d.queue, _ = strings.Cut(rest, " "); err != nil || d.queue == "" {
 		return destination{}, m
 	}
+	d.queueManager, d.floating = strings.CutPrefix(d.queueManager, "*")
 	if d.steps = int(n); len(m.Headers) == 1 {
 		m.Headers = nil
 	} else {
@@ -48,7 +57,7 @@ func detach(m store.Message) (d destination, _ store.Message) {
 	return d, m
 }
 
-// Enqueue adds a message to the local or remote queue of that name, in a transaction of the store. One for a remote
+// Enqueue adds a message to the local, remote or cluster queue of that name, in a transaction of the store. One for a remote
 // queue is sent once the transaction commits, and arrives exactly once.
 func (qm *QueueManager) Enqueue(tx *store.Tx, queue string, m store.Message) error {
 	return qm.route(tx, destination{queue: queue}, m, true)
@@ -82,17 +91,38 @@ func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, tru
 		return fmt.Errorf("%w: a message for %.300q has taken %d steps; its route is a circle", wire.ErrRefused, to.queue, stepsMax)
 	} else if cmp.Or(to.queueManager, own) == own {
 		q, err := qm.local(to.queue, trusted)
-		if err != nil {
-			return err
+		if err == nil {
+			return tx.Enqueue(q, m)
 		}
-		return tx.Enqueue(q, m)
+		to.floating = true
+		return qm.forward(tx, to, m, err, qm.clusters.FindQueue, to.queue)
 	}
 	q, _, err := host{qm}.Transmission(cmp.Or(via, to.queueManager))
-	if err != nil {
-		return fmt.Errorf("mq: no route to queue manager %.100q: %w", to.queueManager, err)
+	if err == nil {
+		to.steps++
+		return tx.Enqueue(q, to.attach(m))
+	} else if err = fmt.Errorf("mq: no route to queue manager %.100q: %w", to.queueManager, err); via != "" {
+		return err
 	}
-	to.steps++
-	return tx.Enqueue(q, to.attach(m))
+	return qm.forward(tx, to, m, err, qm.clusters.FindMember, to.queueManager)
+}
+
+// forward turns to the clusters for a name that is not defined here, as the error says. If they do not know it either,
+// that error stands. No system queue is reached this way.
+func (qm *QueueManager) forward(tx *store.Tx, to destination, m store.Message, undefined error,
+	find func(context.Context, string) (cluster.Target, error), name string,
+) error {
+	if !errors.Is(undefined, store.ErrNoObject) || checkPublic(to.queue) != nil || store.CheckQueueName(name) != nil {
+		return undefined
+	}
+	target, err := find(tx.Context(), name)
+	if errors.Is(err, store.ErrNoObject) {
+		return undefined
+	} else if err != nil {
+		return err
+	}
+	to.steps, to.queueManager = to.steps+1, target.Member
+	return tx.Enqueue(target.Via, to.attach(m))
 }
 
 func checkPublic(name string) error {
@@ -128,12 +158,47 @@ func (h host) Transmission(name string) (*store.Queue, bool, error) {
 	return q, attributes.Get(noTriggerKey) == "", nil
 }
 
-func (h host) Deliver(tx *store.Tx, _ channel.Type, m store.Message) error {
+func (h host) Deliver(tx *store.Tx, over channel.Type, m store.Message) error {
 	to, m := detach(m)
 	if to.queue == "" {
 		return fmt.Errorf("%w: the message was put straight on a transmission queue, with no destination", wire.ErrRefused)
+	} else if over == channel.ClusterReceiver && to.queue == cluster.CommandQueue && to.steps == 0 {
+		q, err := h.store.Queue(tx.Context(), to.queue)
+		if err != nil {
+			return err
+		}
+		return tx.Enqueue(q, m)
 	}
-	return h.route(tx, to, m, false)
+	err := h.route(tx, to, m, false)
+	if errors.Is(err, cluster.ErrUnresolved) { // its answer may be behind it, on this very channel
+		return fmt.Errorf("%w: %w", store.ErrNoObject, err)
+	}
+	return err
+}
+
+// Address leaves a message with no steps, which one that has been routed cannot have.
+func (h host) Address(m store.Message, member, queue string) store.Message {
+	return destination{queueManager: member, queue: queue}.attach(m)
+}
+
+func (h host) Reroute(tx *store.Tx, m store.Message, take func() error) error {
+	to, m := detach(m)
+	if !to.floating {
+		return nil
+	}
+	q, err := h.local(to.queue, false)
+	if err != nil {
+		target, err := h.clusters.FindWorking(tx.Context(), to.queue)
+		if err != nil || target.Member == to.queueManager {
+			return err
+		}
+		to.queueManager = target.Member
+		q, m = target.Via, to.attach(m)
+	}
+	if err := take(); err != nil {
+		return err
+	}
+	return tx.Enqueue(q, m)
 }
 
 func (h host) Bury(tx *store.Tx, m store.Message, reason error) error {

@@ -24,7 +24,7 @@ const (
 	version     = 1
 	headerBytes = 8
 
-	helloBytesMax = 16 << 10
+	helloBytesMax = 32 << 10
 	overheadBytes = headersBytesMax + 64<<10 // what a frame may hold besides a message's body
 	flushBytes    = 64 << 10
 	stepBytes     = 256 << 10 // of a write, which must make this much progress within the patience

@@ -1,0 +1,172 @@
+// Package cluster lets queue managers find each other's queues without a channel defined for each pair. Package qmgr
+// makes a [Manager].
+//
+// Each member describes itself on a card. Full repositories gather the cards, and pass them to each other and to the
+// members that ask. One goroutine does all that, in rounds, each of which compares what is with what should be.
+package cluster
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+
+	"example.com/reclog/internal/event"
+	"example.com/reclog/mq/channel"
+	"example.com/reclog/mq/internal/rows"
+	"example.com/reclog/store"
+)
+
+// CommandQueue is where the updates from other members' repositories arrive.
+const CommandQueue = "SYSTEM.CLUSTER.COMMAND.QUEUE"
+
+// The [store.Attributes] that make a local queue a cluster queue: one cluster's name, or a namelist's.
+const (
+	ClusterKey  = "CLUSTER"
+	NamelistKey = "CLUSNL"
+)
+
+// A Host is the queue manager that a manager works for.
+type Host interface {
+	// Address gives a message the header that takes it to a queue of a member.
+	Address(m store.Message, member, queue string) store.Message
+	// Reroute enqueues elsewhere a message from a transmission queue, if it may go elsewhere and there is a better
+	// place. It calls take just before.
+	Reroute(tx *store.Tx, m store.Message, take func() error) error
+}
+
+// A Config is what a manager works with.
+type Config struct {
+	Name   string // the queue manager's
+	Store  *store.Store
+	Host   Host
+	Logger *slog.Logger
+}
+
+// A Manager is one queue manager's part in all of its clusters. Its methods may be called concurrently.
+type Manager struct {
+	cfg      Config
+	log      event.Log
+	channels *channel.Manager
+	tables
+
+	life       context.Context
+	end        context.CancelFunc
+	running    sync.WaitGroup
+	wake, move chan struct{}
+	changing   chan struct{} // held while a definition is stored
+
+	// mu is never held across a call to the channels, which call Observe under their own lock.
+	mu           sync.Mutex
+	online       bool
+	settings     settings
+	repositories map[string]*repository
+	order        []*repository      // scratch
+	senders      map[string]*sender // by channel
+	rounded      chan struct{}      // closed at the end of each round, and replaced
+}
+
+// Open loads what the queue manager knows. Attach must follow.
+func Open(ctx context.Context, cfg Config) (*Manager, error) {
+	m := &Manager{
+		cfg: cfg, log: event.Log{Logger: cfg.Logger}, tables: newTables(cfg.Store),
+		wake: make(chan struct{}, 1), move: make(chan struct{}, 1), changing: make(chan struct{}, 1), rounded: make(chan struct{}),
+		repositories: map[string]*repository{}, senders: map[string]*sender{},
+	}
+	if err := m.load(ctx); err != nil {
+		return nil, err
+	}
+	m.life, m.end = context.WithCancel(context.Background())
+	return m, nil
+}
+
+// Attach gives the manager the channels, which have been given it as their [channel.Config].Cluster.
+func (m *Manager) Attach(channels *channel.Manager) { m.channels = channels }
+
+// Run starts keeping the repositories.
+func (m *Manager) Run() {
+	m.mu.Lock()
+	m.online = true
+	m.mu.Unlock()
+	m.running.Go(m.keep)
+	m.running.Go(m.reallocate)
+}
+
+// Close stops that.
+func (m *Manager) Close() {
+	m.end()
+	m.running.Wait()
+}
+
+// Changed has the manager look at the definitions again. Call it when a cluster queue has been changed or deleted
+// through the store itself.
+func (m *Manager) Changed() { nudge(m.wake) }
+
+func nudge(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// repository, like sender, is called with the manager locked, and makes one if need be.
+func (m *Manager) repository(cluster string) *repository {
+	if m.repositories[cluster] == nil {
+		m.repositories[cluster] = newRepository(cluster, m.cfg.Name)
+	}
+	return m.repositories[cluster]
+}
+
+func (m *Manager) sender(name string) *sender {
+	if m.senders[name] == nil {
+		m.senders[name] = &sender{memos: map[string]*memo{}}
+	}
+	return m.senders[name]
+}
+
+// tables are where all is kept.
+type tables struct {
+	settingRows   rows.Rows[settings]
+	memberRows    rows.Rows[memberRow] // by cluster and member, with a blank between
+	handshakeRows rows.Rows[handshake] // by channel
+}
+
+type memberRow struct {
+	Card     *card     `json:"card"`
+	Interest *interest `json:"interest,omitempty"`
+	Standing *standing `json:"standing,omitempty"` // in its own row
+}
+
+func newTables(s *store.Store) tables {
+	const table = "SYSTEM.CLUSTER.REPOSITORY"
+	return tables{
+		rows.Rows[settings]{Store: s, Table: rows.Definitions, Prefix: "clusters"},
+		rows.Rows[memberRow]{Store: s, Table: table, Prefix: "member "},
+		rows.Rows[handshake]{Store: s, Table: table, Prefix: "handshake "},
+	}
+}
+
+func (m *Manager) load(ctx context.Context) (err error) {
+	if m.settings, err = m.settingRows.Get(ctx, ""); err != nil {
+		return err
+	}
+	members, err := m.memberRows.All(ctx, "")
+	if err != nil {
+		return err
+	}
+	for key, row := range members {
+		cluster, member, _ := strings.Cut(key, " ")
+		r := m.repository(cluster)
+		if r.cards[member] = row.Card; row.Interest != nil {
+			r.interests[member] = row.Interest
+		}
+		if row.Standing != nil {
+			r.standing = *row.Standing
+		}
+	}
+	handshakes, err := m.handshakeRows.All(ctx, "")
+	for name, h := range handshakes {
+		m.sender(name).handshake = h
+	}
+	return err
+}

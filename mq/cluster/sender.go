@@ -1,0 +1,228 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"example.com/reclog/internal/event"
+	"example.com/reclog/mq/channel"
+	"example.com/reclog/store"
+)
+
+// A sender is what the manager knows of one cluster sender channel, manual or automatic.
+type sender struct {
+	handshake
+	unsaved bool
+
+	state  channel.State
+	broken bool             // it has failed or been stopped, and not run since
+	memos  map[string]*memo // by cluster
+	warned []string         // the clusters in which its partner has been reported to be no full repository
+}
+
+// A handshake is what came of a sender's last connection.
+type handshake struct {
+	Address  string          `json:"address"`
+	Offered  []string        `json:"offered"`
+	Partner  string          `json:"partner"`
+	Accepted map[string]bool `json:"accepted"` // each cluster, and whether the partner is a full repository of it
+	At       uint64          `json:"at"`
+}
+
+// covers reports whether the handshake was for a manual sender as that is now defined.
+func (h *handshake) covers(d *channel.Definition, clusters []string) bool {
+	return h.Address == d.Address && !slices.ContainsFunc(clusters, func(name string) bool { return !slices.Contains(h.Offered, name) })
+}
+
+// Observe implements [channel.Cluster].
+func (m *Manager) Observe(status channel.Status) {
+	if status.Type != channel.ClusterSender {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.sender(status.Channel)
+	switch s.state = status.State; s.state {
+	case channel.Retrying, channel.Stopped:
+		s.broken = true
+	case channel.Running:
+		clear(s.memos)
+		fallthrough
+	case channel.Inactive:
+		s.broken = false
+	default:
+		return
+	}
+	nudge(m.wake)
+	nudge(m.move)
+}
+
+// Offer implements [channel.Cluster]. A sender offers the clusters that it names, and any in which it leads to a member.
+func (m *Manager) Offer(d *channel.Definition) []byte {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clusters := slices.Clone(m.settings.clusters(d.Scope))
+	for _, r := range m.repositories {
+		for _, c := range r.cards {
+			if c.live() && c.Receiver.Name == d.Name && !slices.Contains(clusters, r.cluster) {
+				clusters = append(clusters, r.cluster)
+			}
+		}
+	}
+	offer, _ := json.Marshal(clusters)
+	return offer
+}
+
+// Answer implements [channel.Cluster]. A receiver accepts the clusters that it names too.
+func (m *Manager) Answer(d *channel.Definition, offer []byte) ([]byte, error) {
+	var offered []string
+	if err := json.Unmarshal(offer, &offered); err != nil {
+		return nil, fmt.Errorf("mq: the sender's list of clusters is malformed: %w", err)
+	}
+	s, accepted := m.current(), map[string]bool{}
+	for _, name := range s.clusters(d.Scope) {
+		if slices.Contains(offered, name) {
+			accepted[name] = slices.Contains(s.clusters(s.Full), name)
+		}
+	}
+	if len(accepted) == 0 {
+		return nil, fmt.Errorf("mq: the cluster receiver %s is in %q, and its sender in %.300q", d.Name, s.clusters(d.Scope), offered)
+	}
+	return json.Marshal(accepted)
+}
+
+// Shake implements [channel.Cluster].
+func (m *Manager) Shake(d *channel.Definition, partner string, offer, answer []byte) error {
+	h := handshake{Address: d.Address, Partner: partner}
+	if err := errors.Join(json.Unmarshal(offer, &h.Offered), json.Unmarshal(answer, &h.Accepted)); err != nil {
+		return fmt.Errorf("mq: the receiver's list of clusters is malformed: %w", err)
+	} else if partner == m.cfg.Name {
+		return fmt.Errorf("mq: the cluster sender %s leads to a queue manager of this one's own name", d.Name)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.sender(d.Name)
+	if h.At = s.At; s.Partner != partner {
+		h.At, s.warned = after(0), nil
+	}
+	s.handshake, s.unsaved = h, s.unsaved || !reflect.DeepEqual(h, s.handshake)
+	return nil
+}
+
+// partners returns the members that accepted a cluster over a manual sender, in the order in which they first did. It
+// is called with the manager locked.
+func (m *Manager) partners(cluster string, definitions []channel.Definition) (all []partner) {
+	for _, d := range definitions {
+		s, clusters := m.senders[d.Name], m.settings.clusters(d.Scope)
+		if d.Type != channel.ClusterSender || s == nil || !slices.Contains(clusters, cluster) || s.Address != d.Address {
+			continue
+		} else if full, ok := s.Accepted[cluster]; ok {
+			all = append(all, partner{s.Partner, d.Name, full})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b partner) int { return cmp.Compare(m.senders[a.channel].At, m.senders[b.channel].At) })
+	return all
+}
+
+// warn reports, once, a manual sender that leads to no full repository. It is called with the manager locked.
+func (m *Manager) warn(r *repository, p partner) {
+	if s := m.senders[p.channel]; !r.isFull(p) && !slices.Contains(s.warned, r.cluster) {
+		s.warned = append(s.warned, r.cluster)
+		m.log.Say(event.NotRepository, slog.String("channel", p.channel), slog.String("partner", p.member), slog.String("cluster", r.cluster))
+	}
+}
+
+// automatic returns the definition of the sender that leads to a member: its receiver's, as that has published it.
+func automatic(c *card) channel.Definition {
+	d := c.Receiver
+	d.Type, d.Automatic, d.Scope, d.Peers = channel.ClusterSender, true, channel.Scope{}, nil
+	return d.OrDefault()
+}
+
+// tendSenders gives the automatic senders the definitions that the cards call for, and deletes those that lead to no
+// member once they have nothing to send. It starts a manual sender that has yet to shake hands, and those that are needed.
+func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definition, needed map[string]bool) (failures error) {
+	var restart []string
+	defined, cards := map[string]channel.Definition{}, map[string]*card{}
+	m.mu.Lock()
+	for _, r := range m.repositories {
+		for member, c := range r.cards {
+			if old := cards[c.Receiver.Name]; c.live() && member != r.self && (old == nil || c.Version > old.Version) {
+				cards[c.Receiver.Name] = c
+			}
+		}
+	}
+	for _, d := range definitions {
+		defined[d.Name] = d
+		clusters := m.settings.clusters(d.Scope)
+		joined := slices.ContainsFunc(clusters, func(name string) bool { return m.repositories[name] != nil && m.repositories[name].own().live() })
+		if d.Type != channel.ClusterSender || !joined || m.sender(d.Name).covers(&d, clusters) {
+			continue
+		} else if needed[d.Name] = true; m.sender(d.Name).state == channel.Running {
+			restart = append(restart, d.Name)
+		}
+	}
+	m.mu.Unlock()
+
+	for name, c := range cards {
+		old, exists := defined[name]
+		if _, err := m.cfg.Store.FindQueue(channel.ClusterQueuePrefix + name); !exists && !needed[name] && err != nil {
+			continue
+		}
+		if d := automatic(c); !exists || old.Automatic && !reflect.DeepEqual(old, d) {
+			failures = errors.Join(failures, m.channels.Define(ctx, d))
+			if needed[name] = needed[name] || exists; exists && old.Address != d.Address {
+				restart = append(restart, name)
+			}
+		}
+	}
+	for name, d := range defined {
+		if d.Automatic && cards[name] == nil && !needed[name] {
+			m.retire(ctx, &d)
+		}
+	}
+	for _, name := range restart {
+		m.channels.Interrupt(name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		if needed[name] {
+			failures = errors.Join(failures, m.channels.Trigger(name))
+		}
+	}
+	return failures
+}
+
+// retire deletes an automatic sender, unless it still has messages or is in doubt. One that is at work is told to end,
+// which brings another round.
+func (m *Manager) retire(ctx context.Context, d *channel.Definition) {
+	q, err := m.cfg.Store.FindQueue(d.TransmissionQueue)
+	if err == nil && q.Depth() > 0 {
+		return
+	} else if errors.Is(m.channels.Delete(ctx, d.Name), channel.ErrInUse) {
+		m.channels.Interrupt(d.Name)
+	} else if err == nil {
+		brief, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		if m.cfg.Store.DeleteEmptyQueue(brief, q) != nil { // a message has come since, and must not be stranded
+			_ = m.channels.Define(ctx, *d)
+		}
+	}
+}
+
+// transmission returns the queue of the sender that leads to a member, and defines them if need be.
+func (m *Manager) transmission(ctx context.Context, c *card) (*store.Queue, error) {
+	if q, err := m.cfg.Store.FindQueue(channel.ClusterQueuePrefix + c.Receiver.Name); !errors.Is(err, store.ErrNoObject) {
+		return q, err
+	} else if err := m.channels.Define(ctx, automatic(c)); err != nil {
+		return nil, err
+	}
+	return m.cfg.Store.FindQueue(channel.ClusterQueuePrefix + c.Receiver.Name)
+}
