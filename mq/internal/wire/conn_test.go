@@ -102,7 +102,7 @@ func TestABadStreamIsNamed(t *testing.T) {
 		"versions 2 and 1":             []byte(magic + "\x02"),
 		"no greeting came":             nil,
 		"a frame of 0 bytes":           length(0),
-		"a frame of 16385 bytes":       length(helloBytesMax + 1),
+		"a frame of 32769 bytes":       length(helloBytesMax + 1),
 		"a frame of 4294967295 bytes":  length(1<<32 - 1),
 		"damaged":                      flipped,
 		"closed the connection":        good[:len(good)-1],
