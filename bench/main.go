@@ -24,7 +24,7 @@ var suites = []suite{
 	storeLargeSuite, storeDeepSuite, storeHugeSuite,
 	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite,
 	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
-	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite,
+	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite, clusterCheckSuite,
 }
 
 func main() {

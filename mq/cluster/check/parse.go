@@ -92,12 +92,12 @@ func (p *parser) attribute(key string) {
 	p.block.foreign = p.block.foreign || key == "QUEUE" || key == "TOPIC"
 	at, line := p.at, p.line
 	value, closed := p.value("")
-	switch {
-	case field == nil && strings.Contains(value, "CLUSQMGR(") && p.line > line: // two stray parentheses hold entries between them
-		p.at, p.line = at, line
-	case closed:
+	if strings.Contains(value, "(") && strings.Contains(strings.ToUpper(value), "CLUSQMGR(") {
+		p.at, p.line, closed = at, line, false // two stray parentheses hold entries between them
+	}
+	if closed {
 		p.block.set(key, value)
-	case field != nil:
+	} else if field != nil {
 		p.damaged(line, key+"( is not closed")
 	}
 }
@@ -111,9 +111,13 @@ func (p *parser) message(number string) {
 	case number == "AMQ8147": // nothing matches
 		p.listing.answered = true
 	case number == "AMQ8135", number == "AMQ8145", number == "AMQ8416", number == "CSQ9023": // refused, cut off, timed out, failed
-		if len(p.listing.entries) > 0 {
+		if len(p.listing.entries) > 0 || p.listing.echoed && !p.listing.answered {
 			p.damaged(p.line, "the command ended with "+number)
 		}
+		p.endListing()
+	case number == "AMQ8118", number == "AMQ8146": // no such queue manager, or it is stopped
+		p.startSession()
+		p.damaged(p.line, "runmqsc ended with "+number)
 		p.endListing()
 	case number == "CSQ9022":
 		p.endListing()

@@ -15,6 +15,7 @@ type view struct {
 	clusters map[string]*Cluster
 	vague    map[listed]kinds // what the entries that lack an attribute may be
 	unsure   string           // why nothing in it can be called sound
+	changed  bool             // between two commands, so a fault may be mended already
 }
 
 type listed struct {
@@ -34,7 +35,10 @@ func (v *view) judge(r *Report) {
 			c.Role = roles[own[0].QMType]
 		}
 		shown, told := v.coverage(name)
-		findings := apply(c, told, m)
+		var findings []Finding
+		if !v.changed {
+			findings = apply(c, told, m)
+		}
 		r.Findings = append(r.Findings, findings...)
 		if reason := cmp.Or(v.unsure, c.lack(shown, told)); reason != "" {
 			c.Verdict = CannotJudge
@@ -54,8 +58,8 @@ func (v *view) merge() {
 		for _, e := range l.entries {
 			if known := v.entries[e.key()]; known == nil {
 				v.add(e)
-			} else if !known.merge(&e) && v.unsure == "" {
-				v.unsure = fmt.Sprintf("the input shows %s in two states: give only the newest output", e.Name)
+			} else if !known.merge(&e) {
+				v.unsure, v.changed = fmt.Sprintf("the input shows %s in two states: give only the newest output", e.Name), true
 			}
 		}
 	}
