@@ -19,6 +19,8 @@ type Command struct {
 	Params map[string]Check
 	// Required are those of Params that must be given.
 	Required []string
+	// Plural are those of Params that take a list. Their Check is given it with commas between the values.
+	Plural []string
 	// Lacks are MQ's keywords that have no counterpart here, each with the values that ask for nothing but what
 	// happens anyway: "*" is any, and "" is blank or none. Those get a warning. Any other fails the command.
 	Lacks map[string][]string
@@ -29,6 +31,8 @@ type Command struct {
 	List func(context.Context, *Request) ([]Object, error)
 	// Text and Numbers are the attributes that may be asked for, or tested with WHERE.
 	Text, Numbers []string
+	// Always are shown whatever is asked for, as an object's first attribute is.
+	Always []string
 
 	// NeedsStore makes it fail on a plain log.
 	NeedsStore bool

@@ -49,6 +49,8 @@ type Router struct {
 	Enqueue func(tx *store.Tx, queue string, m store.Message) error
 	// Elsewhere reports whether a name is one of those. No local queue is defined over it.
 	Elsewhere func(name string) bool
+	// Open, if not nil, reports whether any name at all may be one. Then a put defines no queue, though DEFINE does.
+	Open func() bool
 	// List, if not nil, returns those that DISPLAY QUEUE shows after the local ones, and Text names their attributes.
 	List func(*Request) []Object
 	Text []string
@@ -75,10 +77,10 @@ func (a *Admin) listEveryQueue(r *Request) []Object {
 	return append(a.listQueues(r), a.router.List(r)...)
 }
 
-// createQueue defines a queue with the default settings, unless its name has just been given to one elsewhere.
+// createQueue defines a queue with the default settings, unless its name may be that of one elsewhere.
 func (a *Admin) createQueue(ctx context.Context, name string) (q *store.Queue, _ error) {
 	err := a.Exclusive(func(ctx context.Context, _ *Request) (err error) {
-		if !a.elsewhere(name) {
+		if !a.elsewhere(name) && (a.router.Open == nil || !a.router.Open()) {
 			q, err = a.store.Queue(ctx, name)
 		}
 		return err

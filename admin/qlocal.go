@@ -21,9 +21,10 @@ var lacksOfQueue = Lacks(map[string][]string{
 	"SHARE": {""}, "NOSHARE": nil, "DEFSOPT": {"SHARED"}, "NOTRIGGER": {""}, "TRIGGER": nil, "STREAMQ": {""}, "CUSTOM": {""},
 	"QDPHIEV": {"DISABLED"}, "QDPLOEV": {"DISABLED"}, "QDPMAXEV": {"DISABLED"}, "QSVCIEV": {"NONE"}, "CAPEXPRY": {"NOLIMIT"},
 	"MAXFSIZE": {"DEFAULT"}, "SCOPE": {"QMGR"}, "CLCHNAME": {""}, "DISTL": {"NO"}, "PROPCTL": {"COMPAT", "ALL"},
+	"CLWLPRTY": {"0"}, "CLWLRANK": {"0"}, "CLWLUSEQ": {"QMGR", "LOCAL"},
 },
 	// These matter only with a feature that is refused above, or to MQ's own speed and accounts.
-	"ACCTQ", "CLWLPRTY", "CLWLRANK", "CLWLUSEQ", "DEFBIND", "DEFPRESP", "DEFREADA", "FORCE", "HARDENBO", "IMGRCOVQ", "INDXTYPE",
+	"ACCTQ", "DEFBIND", "DEFPRESP", "DEFREADA", "FORCE", "HARDENBO", "IMGRCOVQ", "INDXTYPE",
 	"INITQ", "MONQ", "NOHARDENBO", "NPMCLASS", "OTELPCTL", "OTELTRAC", "PROCESS", "QDEPTHHI", "QDEPTHLO", "QSVCINT", "RETINTVL", "STATQ", "STRMQOS",
 	"TRIGDATA", "TRIGDPTH", "TRIGMPRI", "TRIGTYPE",
 )

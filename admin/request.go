@@ -61,6 +61,9 @@ func (c *Command) bind(object mqsc.Word, words []mqsc.Word) (*Request, Reply) {
 		case seen["NO"+w.Key] || strings.HasPrefix(w.Key, "NO") && seen[w.Key[2:]]:
 			err = fmt.Errorf("%s is given with its opposite", w.Key)
 		case known && (w.Values != nil || !c.shows(w.Key)):
+			if w.Values != nil && slices.Contains(c.Plural, w.Key) {
+				w.Values = []string{strings.Join(w.Values, ",")}
+			}
 			r.Params[w.Key], err = valueOf(w, check)
 		case c.shows(w.Key), w.Key == "ALL" && c.List != nil:
 			_, err = valueOf(w, nil)
@@ -164,7 +167,7 @@ func (r *Request) display(ctx context.Context, c *Command) ([]Object, error) {
 		for i, o := range objects {
 			name := o[0].Key
 			objects[i] = slices.DeleteFunc(o, func(a Attribute) bool {
-				return a.Key != name && a.Key != r.by && !slices.Contains(r.asked, a.Key)
+				return a.Key != name && a.Key != r.by && !slices.Contains(r.asked, a.Key) && !slices.Contains(c.Always, a.Key)
 			})
 		}
 	}

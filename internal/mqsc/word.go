@@ -24,6 +24,7 @@ type Word struct {
 var synonyms = map[string]string{
 	"DIS": "DISPLAY", "DEF": "DEFINE", "ALT": "ALTER", "STA": "START", "ARC": "ARCHIVE", "REC": "RECOVER", "RES": "RESOLVE",
 	"Q": "QUEUE", "QL": "QLOCAL", "QR": "QREMOTE", "CHL": "CHANNEL", "CHS": "CHSTATUS", "BP": "BUFFPOOL", "IND": "INDOUBT",
+	"QC": "QCLUSTER", "NL": "NAMELIST",
 }
 
 // Keyword returns the usual spelling of a keyword.

@@ -26,11 +26,13 @@ type field struct {
 }
 
 var (
-	senders   = []channel.Type{channel.Sender, channel.Server}
-	receivers = []channel.Type{channel.Receiver, channel.Requester}
-	movers    = slices.Concat(senders, receivers)
-	dialers   = slices.Concat(senders, []channel.Type{channel.Requester})
-	everyType = slices.Concat(movers, []channel.Type{channel.ServerConnection})
+	transmitters = []channel.Type{channel.Sender, channel.Server}
+	clustered    = []channel.Type{channel.ClusterSender, channel.ClusterReceiver}
+	senders      = slices.Concat(transmitters, clustered) // a cluster receiver is the model for the senders to it
+	receivers    = []channel.Type{channel.Receiver, channel.Requester, channel.ClusterReceiver}
+	movers       = slices.Concat(dialers, []channel.Type{channel.Receiver})
+	dialers      = slices.Concat(senders, []channel.Type{channel.Requester})
+	everyType    = slices.Concat(movers, []channel.Type{channel.ServerConnection})
 )
 
 const sixNines, nineNines = 999_999, 999_999_999
@@ -42,7 +44,9 @@ var channelAttributes = []struct {
 	field
 }{
 	{"CONNAME", dialers, textField(admin.AnyText, func(d *definition) *string { return &d.Address })},
-	{"XMITQ", senders, textField(admin.AnyText, func(d *definition) *string { return &d.TransmissionQueue })},
+	{"XMITQ", transmitters, textField(admin.AnyText, func(d *definition) *string { return &d.TransmissionQueue })},
+	{"CLUSTER", clustered, textField(admin.AnyText, func(d *definition) *string { return &d.Scope.Cluster })},
+	{"CLUSNL", clustered, textField(admin.AnyText, func(d *definition) *string { return &d.Scope.Namelist })},
 	{"BATCHSZ", movers, numberField(1, 9999, 1, func(d *definition) *int { return &d.BatchSize })},
 	{"BATCHLIM", senders, numberField(0, sixNines, 1<<10, func(d *definition) *int { return &d.BatchBytes })},
 	{"BATCHINT", senders, numberField(0, nineNines, time.Millisecond, func(d *definition) *time.Duration { return &d.BatchInterval })},
@@ -96,6 +100,7 @@ var lacksOfChannel = admin.Lacks(map[string][]string{
 	"QSGDISP": {"QMGR"}, "DEFCDISP": {"PRIVATE"}, "CONVERT": {"NO"}, "USEDLQ": {"YES"}, "PUTAUT": {"DEF"}, "PROPCTL": {"COMPAT", "ALL"},
 	"MCAUSER": {""}, "USERID": {""}, "PASSWORD": {""}, "LOCLADDR": {""}, "SSLCIPH": {""}, "CERTLABL": {""}, "SPLPROT": {"PASSTHRU"},
 	"SCYEXIT": {""}, "MSGEXIT": {""}, "SENDEXIT": {""}, "RCVEXIT": {""}, "MREXIT": {""}, "MAXINST": {"999999999"}, "MAXINSTC": {"999999999"},
+	"CLWLPRTY": {"0"}, "CLWLRANK": {"0"}, "CLWLWGHT": {"50"}, "NETPRTY": {"0"},
 },
 	// These matter only with a feature that is refused above, or to MQ's own speed and accounts.
 	"BATCHHB", "COMPHDR", "COMPMSG", "KAINT", "MCANAME", "MCATYPE", "MODENAME", "MONCHL", "MRDATA", "MSGDATA", "NPMSPEED", "RCVDATA",
@@ -134,19 +139,27 @@ func (qm *QueueManager) channelCommands(a *admin.Admin) []admin.Command {
 	}
 }
 
+// manualChannel finds a channel, unless it is an automatic sender, which is nobody's to alter or to copy.
+func (qm *QueueManager) manualChannel(name string) (definition, bool) {
+	if d, err := qm.channels.Definition(name); err == nil && !d.Automatic {
+		return d, true
+	}
+	return definition{}, false
+}
+
 func (qm *QueueManager) defineChannel(ctx context.Context, r *admin.Request) error {
-	model, err := qm.channels.Definition(r.Params["LIKE"])
-	if err != nil && r.Has("LIKE") {
+	model, ok := qm.manualChannel(r.Params["LIKE"])
+	if !ok && r.Has("LIKE") {
 		return admin.NotFound("CHANNEL", r.Params["LIKE"])
-	} else if _, err := qm.channels.Definition(r.Name); err == nil && !r.Has("REPLACE") {
+	} else if _, ok := qm.manualChannel(r.Name); ok && !r.Has("REPLACE") {
 		return exists("CHANNEL", r.Name)
 	}
 	return qm.setChannel(ctx, r, model)
 }
 
 func (qm *QueueManager) alterChannel(ctx context.Context, r *admin.Request) error {
-	old, err := qm.channels.Definition(r.Name)
-	if err != nil {
+	old, ok := qm.manualChannel(r.Name)
+	if !ok {
 		return admin.NotFound("CHANNEL", r.Name)
 	}
 	return qm.setChannel(ctx, r, old)
@@ -173,7 +186,7 @@ func (qm *QueueManager) setChannel(ctx context.Context, r *admin.Request, d defi
 func (qm *QueueManager) listChannels(r *admin.Request) (objects []admin.Object) {
 	kind := r.Text("CHLTYPE", r.Text("TYPE", "ALL"))
 	for _, d := range qm.channels.Definitions() {
-		if kind != "ALL" && kind != string(d.Type) {
+		if d.Automatic || kind != "ALL" && kind != string(d.Type) {
 			continue
 		}
 		o := admin.Object{text("CHANNEL", d.Name), text("CHLTYPE", string(d.Type)), text("TRPTYPE", "TCP")}

@@ -98,7 +98,7 @@ func TestRemoteAndLocalQueuesNeverShareAName(t *testing.T) {
 func TestQueueManagerIsAltered(t *testing.T) {
 	o := operate(t, "QM1")
 	shown := o.do("ALTER QMGR MAXCHL(5) DEADQ(DLQ)", "ALTER QMGR ACTCHL(2) DESCR('first')", "DIS QMGR")
-	assert.Equal(t, "[[{QMNAME QM1} {DEADQ DLQ} {MAXCHL 5} {CURRENT 0} {ACTCHL 2} {ACTIVE 0} {DESCR first}]]", fmt.Sprint(shown))
+	assert.Equal(t, "[[{QMNAME QM1} {DEADQ DLQ} {MAXCHL 5} {CURRENT 0} {ACTCHL 2} {ACTIVE 0} {DESCR first} {REPOS } {REPOSNL }]]", fmt.Sprint(shown))
 	o.refuses("ALTER QMGR MAXCHL(0)", "1 to 9999")
 }
 
