@@ -24,7 +24,7 @@ var suites = []suite{
 	storeLargeSuite, storeDeepSuite, storeHugeSuite,
 	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite,
 	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
-	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite, clusterCheckSuite,
+	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite, clusterRouteSuite, clusterJoinSuite, clusterCheckSuite,
 }
 
 func main() {

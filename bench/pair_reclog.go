@@ -23,22 +23,34 @@ type node struct {
 	db *storeDB
 }
 
+// open leaves a node to be closed, even if it fails.
+func (n *node) open(ctx context.Context, s site, name string, open func(site) (*storeDB, error)) (err error) {
+	s.path = filepath.Join(s.path, name)
+	if n.db, err = open(s); err != nil {
+		return err
+	} else if n.QueueManager, err = qmgr.New(ctx, n.db.Store, qmgr.Options{Name: name, Listen: anyLoopbackPort}); err != nil {
+		return err
+	}
+	return n.Alter(ctx, func(s *qmgr.Settings) { s.Limits = channel.Limits{Current: 9999, Active: 9999} })
+}
+
+func (n node) close() error {
+	if n.QueueManager != nil {
+		n.Close()
+	}
+	if n.db == nil {
+		return nil
+	}
+	return n.db.Close()
+}
+
 // A channelPair is two queue managers, whose channels have the default settings.
 type channelPair struct{ from, to node }
 
 func (s site) openNodes(ctx context.Context, open func(site) (*storeDB, error)) (*channelPair, error) {
 	p := new(channelPair)
 	for name, n := range map[string]*node{"FROM": &p.from, "TO": &p.to} {
-		at := s
-		at.path = filepath.Join(s.path, name)
-		var err error
-		if n.db, err = open(at); err == nil {
-			n.QueueManager, err = qmgr.New(ctx, n.db.Store, qmgr.Options{Name: name, Listen: anyLoopbackPort})
-		}
-		if err == nil {
-			err = n.Alter(ctx, func(s *qmgr.Settings) { s.Limits = channel.Limits{Current: 9999, Active: 9999} })
-		}
-		if err != nil {
+		if err := n.open(ctx, s, name, open); err != nil {
 			return nil, errors.Join(err, p.Close())
 		}
 	}
@@ -118,25 +130,16 @@ func (p *channelPair) consumer(ctx context.Context) (func() error, func(), error
 }
 
 func (p *channelPair) arrived(context.Context) (uint64, error) {
-	ends := p.to.Channels().Statuses()
-	if len(ends) != 1 {
-		return 0, errors.New("the channel has ended")
+	for _, end := range p.to.Channels().Statuses() {
+		if !end.Type.Sends() {
+			return end.Sequence, nil
+		}
 	}
-	return ends[0].Sequence, nil
+	return 0, errors.New("the channel has ended")
 }
 
 func (p *channelPair) reset(ctx context.Context) error {
 	return errors.Join(p.to.db.ClearQueue(ctx, p.to.db.queue), p.from.db.settle(), p.to.db.settle())
 }
 
-func (p *channelPair) Close() (err error) {
-	for _, n := range []node{p.from, p.to} {
-		if n.QueueManager != nil {
-			n.Close()
-		}
-		if n.db != nil {
-			err = errors.Join(err, n.db.Close())
-		}
-	}
-	return err
-}
+func (p *channelPair) Close() error { return errors.Join(p.from.close(), p.to.close()) }

@@ -77,17 +77,22 @@ const (
 	overTCP
 )
 
-func forwarders(work func(context.Context, site, cell, pair) (sample, error)) []contender {
-	enter := func(name string, open func(context.Context, site) (pair, error)) contender {
-		return contender{name: name, open: func(ctx context.Context, s site, _ cell) (engine, error) {
-			p, err := open(ctx, s)
-			return newEngine(p, func(ctx context.Context, c cell) (sample, error) {
-				got, err := work(ctx, s, c, p)
-				return got, errors.Join(err, p.reset(ctx))
-			}), err
-		}}
+type pairWork func(context.Context, site, cell, pair) (sample, error)
+
+func forwarders(work pairWork) []contender {
+	return []contender{
+		forwarder(reclogName, openChannelPair, work), forwarder(natsName, natsPairs(true), work), forwarder(natsLazyName, natsPairs(false), work),
 	}
-	return []contender{enter(reclogName, openChannelPair), enter(natsName, natsPairs(true)), enter(natsLazyName, natsPairs(false))}
+}
+
+func forwarder(name string, open func(context.Context, site) (pair, error), work pairWork) contender {
+	return contender{name: name, open: func(ctx context.Context, s site, _ cell) (engine, error) {
+		p, err := open(ctx, s)
+		return newEngine(p, func(ctx context.Context, c cell) (sample, error) {
+			got, err := work(ctx, s, c, p)
+			return got, errors.Join(err, p.reset(ctx))
+		}), err
+	}}
 }
 
 // forward stops the clock when the last message has arrived, so a backlog earns nothing. The latencies are the producers'.
