@@ -17,6 +17,7 @@ func putCommand() *cobra.Command {
 The store and the queue are created if need be, also in a log that init made.
 The store may be stopped, or open in a program that has turned its socket on.
 If QUEUE is a remote queue, the messages wait on its transmission queue.
+A member of a cluster creates no queue: it looks for QUEUE in the cluster.
 
 A line ends with LF or CRLF, which is not stored, and holds up to 100 MiB.
 The lines that have arrived are committed together, without waiting for more.
