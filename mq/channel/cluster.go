@@ -56,6 +56,15 @@ func (m *Manager) Trigger(name string) error {
 	return m.launch(ch)
 }
 
+// Hasten has a channel that is waiting to retry do so now.
+func (m *Manager) Hasten(name string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if ch := m.channels[name]; ch != nil && len(ch.instances) > 0 && ch.instances[0].status.State == Retrying {
+		nudge(ch.instances[0].wake)
+	}
+}
+
 // Interrupt has a channel end after its batch, and returns at once. It does not change whether that is stopped.
 func (m *Manager) Interrupt(name string) {
 	m.mu.Lock()

@@ -123,7 +123,9 @@ const (
 	heartbeatMax = 999_999 * time.Second
 )
 
-func (d *Definition) check() error {
+// Check returns the error for which [Manager.Define] would refuse the definition.
+func (d Definition) Check() error {
+	d = d.OrDefault()
 	wrong := func(what string) error { return fmt.Errorf("mq: channel %s: %s", d.Name, what) }
 	if err := CheckName("channel", d.Name); err != nil {
 		return err

@@ -40,6 +40,12 @@ func (m *Manager) doubtful(name string) (batch, bool) {
 	return b, ok
 }
 
+// InDoubt reports whether a channel has a batch in doubt.
+func (m *Manager) InDoubt(name string) bool {
+	_, ok := m.doubtful(name)
+	return ok
+}
+
 func (m *Manager) settle(ctx context.Context, b batch, commit bool) error {
 	if commit {
 		return m.cfg.Store.CommitPrepared(ctx, b.xid())

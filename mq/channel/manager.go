@@ -233,8 +233,8 @@ func (m *Manager) change(ctx context.Context, name string, edit func(*channel, *
 
 // Define defines a channel, durably, or gives these settings to the one of that name and type.
 func (m *Manager) Define(ctx context.Context, d Definition) error {
-	if d = d.OrDefault(); d.check() != nil {
-		return d.check()
+	if d = d.OrDefault(); d.Check() != nil {
+		return d.Check()
 	}
 	err := m.change(ctx, d.Name, func(_ *channel, r *record) error {
 		if r.Name != "" && r.Type != d.Type {

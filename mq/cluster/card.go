@@ -55,7 +55,7 @@ func (c card) next(version uint64, tags []tag) *card {
 }
 
 func (c *card) check() error {
-	return cmp.Or(channel.CheckName("queue manager", c.Member), channel.CheckName("channel", c.Receiver.Name))
+	return cmp.Or(channel.CheckName("queue manager", c.Member), automatic(c).Check())
 }
 
 // after returns a version above another. It follows the clock, so that a member made anew outbids its old cards.

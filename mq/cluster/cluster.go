@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"example.com/reclog/internal/event"
 	"example.com/reclog/mq/channel"
@@ -33,6 +35,8 @@ type Host interface {
 	// Reroute enqueues elsewhere a message from a transmission queue, if it may go elsewhere and there is a better
 	// place. It calls take just before.
 	Reroute(tx *store.Tx, m store.Message, take func() error) error
+	// Addressed reports whether a message has the header that Address gives for this queue.
+	Addressed(m store.Message, queue string) bool
 }
 
 // A Config is what a manager works with.
@@ -50,20 +54,22 @@ type Manager struct {
 	channels *channel.Manager
 	tables
 
-	life       context.Context
-	end        context.CancelFunc
-	running    sync.WaitGroup
-	wake, move chan struct{}
-	changing   chan struct{} // held while a definition is stored
+	life        context.Context
+	end         context.CancelFunc
+	running     sync.WaitGroup
+	wake, move  chan struct{}
+	changing    chan struct{} // held while a definition is stored
+	unpublished atomic.Int64  // changes to definitions that its own cards may not show yet
 
 	// mu is never held across a call to the channels, which call Observe under their own lock.
 	mu           sync.Mutex
 	online       bool
 	settings     settings
 	repositories map[string]*repository
-	order        []*repository      // scratch
-	senders      map[string]*sender // by channel
-	rounded      chan struct{}      // closed at the end of each round, and replaced
+	turns        map[tag]int
+	choosy       map[string][]string // the clusters that a receiver was in when it accepted only some of an offer
+	senders      map[string]*sender  // by channel
+	rounded      chan struct{}       // closed at the end of each round, and replaced
 }
 
 // Open loads what the queue manager knows. Attach must follow.
@@ -71,7 +77,7 @@ func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	m := &Manager{
 		cfg: cfg, log: event.Log{Logger: cfg.Logger}, tables: newTables(cfg.Store),
 		wake: make(chan struct{}, 1), move: make(chan struct{}, 1), changing: make(chan struct{}, 1), rounded: make(chan struct{}),
-		repositories: map[string]*repository{}, senders: map[string]*sender{},
+		repositories: map[string]*repository{}, senders: map[string]*sender{}, turns: map[tag]int{}, choosy: map[string][]string{},
 	}
 	if err := m.load(ctx); err != nil {
 		return nil, err
@@ -100,7 +106,20 @@ func (m *Manager) Close() {
 
 // Changed has the manager look at the definitions again. Call it when a cluster queue has been changed or deleted
 // through the store itself.
-func (m *Manager) Changed() { nudge(m.wake) }
+func (m *Manager) Changed() {
+	m.unpublished.Add(1)
+	m.nudge()
+}
+
+// nudge brings a round.
+func (m *Manager) nudge() { nudge(m.wake) }
+
+func (m *Manager) rest(d time.Duration) {
+	select {
+	case <-m.life.Done():
+	case <-time.After(d):
+	}
+}
 
 func nudge(wake chan<- struct{}) {
 	select {

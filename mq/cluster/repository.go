@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"maps"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 )
@@ -14,7 +13,7 @@ type repository struct {
 	cards     map[string]*card // by member, its own among them
 	interests map[string]*interest
 
-	index   map[tag]*hosts  // nil when a card has changed
+	index   map[tag][]*card // nil when a card has changed
 	unsaved map[string]bool // the members whose card or interest has changed; for itself, its standing too
 }
 
@@ -25,12 +24,6 @@ type standing struct {
 	Asked    map[tag]uint64 `json:"asked"`   // the version of its interest from which it has wanted each
 	Version  uint64         `json:"version"`
 	Answered uint64         `json:"answered"`
-}
-
-// hosts are the other members that have a tag, in the order of their names, and whose turn it is.
-type hosts struct {
-	cards []*card
-	turn  int
 }
 
 func newRepository(cluster, self string) *repository {
@@ -44,24 +37,19 @@ func (r *repository) own() *card { return r.cards[r.self] }
 
 func (r *repository) keep(c *card) { r.cards[c.Member], r.index, r.unsaved[c.Member] = c, nil, true }
 
-func (r *repository) find(t tag) *hosts {
+// find returns the other members that have a tag, in the order of their names.
+func (r *repository) find(t tag) []*card {
 	if r.index == nil {
-		r.index = map[tag]*hosts{}
+		r.index = map[tag][]*card{}
 		for _, member := range slices.Sorted(maps.Keys(r.cards)) {
 			for _, t := range r.cards[member].Tags {
-				if member == r.self {
-					break
-				} else if r.index[t] == nil { // members start at different places, lest all send their first message to one
-					r.index[t] = &hosts{turn: rand.IntN(len(r.cards))}
+				if member != r.self {
+					r.index[t] = append(r.index[t], r.cards[member])
 				}
-				r.index[t].cards = append(r.index[t].cards, r.cards[member])
 			}
 		}
 	}
-	if h := r.index[t]; h != nil {
-		return h
-	}
-	return new(hosts)
+	return r.index[t]
 }
 
 // publish makes its own card say this, with a new version if that is news.
@@ -83,17 +71,19 @@ func (r *repository) publish(draft card) {
 	r.keep(c)
 }
 
-// absorb takes an update in.
-func (r *repository) absorb(u *update) {
+// absorb takes an update in, and returns the members that it shows to have left.
+func (r *repository) absorb(u *update) (left []string) {
 	for _, c := range u.Cards {
 		if c == nil || c.check() != nil {
 			continue
 		}
-		slices.Sort(c.Tags)
+		c.Tags = slices.Compact(slices.Sorted(slices.Values(c.Tags)))
 		switch old := r.cards[c.Member]; {
 		case old != nil && c.Version <= old.Version:
 		case c.Member != r.self:
-			r.keep(c)
+			if r.keep(c); !c.live() {
+				left = append(left, c.Member)
+			}
 		case c.live() && old != nil: // from an earlier life, whose clock was ahead
 			r.keep(old.next(after(c.Version), old.Tags))
 		}
@@ -105,6 +95,7 @@ func (r *repository) absorb(u *update) {
 	if u.Answered != 0 && slices.Contains(r.Servers, u.From) {
 		r.Answered, r.Told, r.unsaved[r.self] = max(r.Answered, u.Answered), u.Repositories, true
 	}
+	return left
 }
 
 // chooseServers keeps the full repositories that a partial one uses, and finds others for those that are no more. The
@@ -139,17 +130,21 @@ func (r *repository) isFull(p partner) bool {
 // askedMax is how many names a partial repository wants before it forgets those that nobody has.
 const askedMax = 4096
 
-// knows reports whether the repository has all the cards with a tag. If not, it asks.
+// knows reports whether the repository has all the cards with a tag.
 func (r *repository) knows(t tag) bool {
-	if r.own().full() {
-		return true
-	} else if since, ok := r.Asked[t]; ok {
-		return since <= r.Answered
+	since, asked := r.Asked[t]
+	return r.own().full() || asked && since <= r.Answered
+}
+
+// ask adds a tag to a partial repository's interest, and reports whether that is new.
+func (r *repository) ask(t tag) bool {
+	if _, asked := r.Asked[t]; asked || r.own().full() {
+		return false
 	}
 	if len(r.Asked) >= askedMax {
-		maps.DeleteFunc(r.Asked, func(t tag, _ uint64) bool { return len(r.find(t).cards) == 0 })
+		maps.DeleteFunc(r.Asked, func(t tag, _ uint64) bool { return len(r.find(t)) == 0 })
 	}
 	r.Version = after(r.Version)
 	r.Asked[t], r.unsaved[r.self] = r.Version, true
-	return false
+	return true
 }

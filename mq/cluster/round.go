@@ -28,23 +28,24 @@ const (
 func (m *Manager) keep() {
 	var complaints event.Repeat
 	for inbox := (*store.Queue)(nil); m.life.Err() == nil; {
-		err := m.round(m.life)
+		untidy, err := m.round(m.life)
 		if inbox == nil {
 			inbox, _ = m.cfg.Store.FindQueue(CommandQueue)
 		}
 		ctx, cancel := context.WithCancel(m.life)
 		var awaiting sync.WaitGroup
 		var again <-chan time.Time
-		if err != nil && m.life.Err() == nil {
-			if again = time.After(roundRetryDelay); complaints.Due() {
-				m.log.Say(event.RepositoryFailed, event.Cause(err))
-			}
+		if err != nil || untidy {
+			again = time.After(roundRetryDelay)
+		}
+		if err != nil && m.life.Err() == nil && complaints.Due() {
+			m.log.Say(event.RepositoryFailed, event.Cause(err))
 		}
 		if inbox != nil && !errors.Is(err, errUnsaved) {
 			awaiting.Go(func() {
 				if err := m.cfg.Store.Await(ctx, inbox); err == nil || errors.Is(err, store.ErrNoObject) {
 					inbox = nil
-					nudge(m.wake)
+					m.nudge()
 				}
 			})
 		}
@@ -55,35 +56,43 @@ func (m *Manager) keep() {
 		}
 		cancel()
 		awaiting.Wait()
-		time.Sleep(roundRest)
+		m.rest(roundRest)
 	}
 }
 
 var errUnsaved = errors.New("mq: the repository could not be stored")
 
 // round takes in the updates that have come, sends those that are due, and stores what has changed, in one transaction.
-// Then it sees to the channels.
-func (m *Manager) round(ctx context.Context) error {
+// Then it sees to the channels. It is untidy if something is to be deleted once a queue is empty, of which nothing tells.
+func (m *Manager) round(ctx context.Context) (untidy bool, _ error) {
+	changes := m.unpublished.Load()
 	definitions := m.channels.Definitions()
-	if !m.publish(definitions) {
-		return m.tendSenders(ctx, definitions, map[string]bool{})
+	member := m.publish(definitions)
+	m.unpublished.Add(-changes)
+
+	p := plan{needed: map[string]bool{}}
+	inbox, err := m.cfg.Store.FindQueue(CommandQueue) // one that has left may still be sent updates
+	if member || err == nil {
+		if inbox, err = m.cfg.Store.Queue(ctx, CommandQueue); err == nil {
+			err = m.cfg.Store.Update(ctx, func(tx *store.Tx) error {
+				m.abandon(&p) // after a deadlock this runs again
+				if err := m.takeIn(tx, inbox); err != nil {
+					return err
+				}
+				p = m.plan(definitions)
+				return m.carryOut(ctx, tx, &p)
+			})
+		}
+		if err != nil {
+			m.abandon(&p)
+			m.conclude(&p)
+			return true, errors.Join(errUnsaved, err)
+		}
 	}
-	var p plan
-	inbox, err := m.cfg.Store.Queue(ctx, CommandQueue)
-	if err == nil {
-		err = m.cfg.Store.Update(ctx, func(tx *store.Tx) error {
-			if err := m.takeIn(tx, inbox); err != nil {
-				return err
-			}
-			p = m.plan(definitions)
-			return m.carryOut(ctx, tx, &p)
-		})
-	}
-	m.conclude(&p, err == nil)
-	if err != nil {
-		return errors.Join(errUnsaved, err)
-	}
-	return m.tendSenders(ctx, definitions, p.needed)
+	m.conclude(&p)
+	m.tendReceivers(definitions)
+	untidy, err = m.tendSenders(ctx, definitions, p.needed)
+	return untidy || p.leaving, err
 }
 
 // drafts returns the cards that the definitions call for, by cluster. A queue manager is in a cluster if it has a receiver
@@ -149,6 +158,9 @@ func (m *Manager) takeIn(tx *store.Tx, inbox *store.Queue) error {
 			m.publish(m.channels.Definitions())
 			m.absorb(&u)
 		}
+		if name, ok := m.revived(&u); ok {
+			m.channels.Hasten(name)
+		}
 	}
 	return nil
 }
@@ -157,10 +169,17 @@ func (m *Manager) absorb(u *update) (known bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := m.repositories[u.Cluster]
-	if r != nil {
-		r.absorb(u)
+	if r == nil {
+		return false
 	}
-	return r != nil
+	for _, member := range r.absorb(u) {
+		for _, s := range m.senders {
+			if s.Partner == member {
+				s.revoke(r.cluster)
+			}
+		}
+	}
+	return true
 }
 
 // A plan is what a round is to write.
@@ -169,6 +188,7 @@ type plan struct {
 	members    map[string]*memberRow // nil to delete
 	handshakes map[string]*handshake
 	forgotten  []string        // clusters
+	leaving    bool            // some cluster, whether or not it can be forgotten yet
 	needed     map[string]bool // the senders that have news to carry, and are not running
 }
 
@@ -208,6 +228,7 @@ func (m *Manager) plan(definitions []channel.Definition) plan {
 				row.Standing.Asked = maps.Clone(r.Asked)
 			}
 		}
+		p.leaving = p.leaving || !r.own().live()
 		if clear(r.unsaved); told && !r.own().live() && len(p.letters) == 0 && m.drained(r) {
 			p.forgotten = append(p.forgotten, cluster)
 			for member := range r.cards {
@@ -226,11 +247,17 @@ func (m *Manager) plan(definitions []channel.Definition) plan {
 // drained reports whether no message is waiting for a member of a cluster, whose card its sender would still need.
 func (m *Manager) drained(r *repository) bool {
 	for _, c := range r.cards {
-		if q, err := m.cfg.Store.FindQueue(channel.ClusterQueuePrefix + c.Receiver.Name); err == nil && q.Depth() > 0 {
+		if m.laden(c.Receiver.Name) {
 			return false
 		}
 	}
 	return true
+}
+
+// laden reports whether a sender has messages, waiting or in doubt. It takes no lock of the channels'.
+func (m *Manager) laden(name string) bool {
+	q, err := m.cfg.Store.FindQueue(channel.ClusterQueuePrefix + name)
+	return err == nil && (q.Depth() > 0 || m.channels.InDoubt(name))
 }
 
 func (m *Manager) carryOut(ctx context.Context, tx *store.Tx, p *plan) error {
@@ -261,21 +288,23 @@ func (m *Manager) carryOut(ctx context.Context, tx *store.Tx, p *plan) error {
 	return nil
 }
 
-// conclude wakes those who wait for an answer. If the plan failed, all of it is due again.
-func (m *Manager) conclude(p *plan, done bool) {
+// conclude wakes those who wait for an answer.
+func (m *Manager) conclude(p *plan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	close(m.rounded)
 	if m.rounded = make(chan struct{}); len(p.members) > 0 {
 		nudge(m.move)
 	}
-	if done {
-		for _, cluster := range p.forgotten {
-			delete(m.repositories, cluster)
-			m.Changed()
-		}
-		return
+	for _, cluster := range p.forgotten {
+		delete(m.repositories, cluster)
 	}
+}
+
+// abandon empties a plan that was not stored, and makes all of it due again.
+func (m *Manager) abandon(p *plan) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	for key := range p.members {
 		cluster, member, _ := strings.Cut(key, " ")
 		m.repositories[cluster].unsaved[member] = true
@@ -286,4 +315,5 @@ func (m *Manager) conclude(p *plan, done bool) {
 	for _, l := range p.letters {
 		clear(m.senders[l.channel].memos)
 	}
+	*p = plan{}
 }

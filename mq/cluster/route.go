@@ -1,11 +1,12 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/reclog/internal/event"
@@ -41,38 +42,18 @@ func (m *Manager) FindMember(ctx context.Context, name string) (Target, error) {
 
 // FindWorking is FindQueue, but takes only a member whose channel has not failed, and does not wait to be told of one.
 func (m *Manager) FindWorking(ctx context.Context, name string) (Target, error) {
-	if c, works, _, _ := m.choose(queueTag(name)); works {
+	if c, works := m.choose(queueTag(name)); works {
 		return m.target(ctx, c)
 	}
 	return Target{}, store.ErrNoObject
 }
 
 func (m *Manager) find(ctx context.Context, t tag) (Target, error) {
-	for timeout := (<-chan time.Time)(nil); ; {
-		c, _, known, rounded := m.choose(t)
-		switch {
-		case known && c == nil:
-			return Target{}, store.ErrNoObject
-		case known:
-			return m.target(ctx, c)
-		case timeout == nil && rounded != nil:
-			timeout = time.After(answerTime)
-		}
-		if rounded != nil {
-			select {
-			case <-rounded:
-				continue
-			case <-ctx.Done():
-				return Target{}, ctx.Err()
-			case <-timeout:
-			case <-m.life.Done():
-			}
-		}
-		if c != nil { // there may be others, but this one will do
-			return m.target(ctx, c)
-		}
-		return Target{}, fmt.Errorf("%w for %.300s", ErrUnresolved, t)
+	err := m.learn(ctx, t)
+	if c, _ := m.choose(t); c != nil { // with no answer there may be others, but this one will do
+		return m.target(ctx, c)
 	}
+	return Target{}, cmp.Or(err, store.ErrNoObject)
 }
 
 func (m *Manager) target(ctx context.Context, c *card) (Target, error) {
@@ -80,60 +61,94 @@ func (m *Manager) target(ctx context.Context, c *card) (Target, error) {
 	return Target{c.Member, q}, err
 }
 
-// choose takes a turn among the members that have a tag, in any cluster. If there is reason to wait for more news of them,
-// known is false, and rounded, unless the manager is offline, is closed when some may have come.
-func (m *Manager) choose(t tag) (chosen *card, works, known bool, rounded <-chan struct{}) {
+// learn waits until the full repositories have said who has a tag.
+func (m *Manager) learn(ctx context.Context, t tag) error {
+	for began := time.Now(); ; {
+		joining := m.unpublished.Load() > 0 && m.Member() // perhaps a cluster that it has no card in yet
+		deadline, rounded, known := m.ask(t, began, joining)
+		if known {
+			return nil
+		}
+		select {
+		case <-rounded:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-m.life.Done(): // not ErrUnresolved, for which a receiver would bury its message
+			return channel.ErrOffline
+		case <-time.After(time.Until(deadline)):
+			return fmt.Errorf("%w for %.300s", ErrUnresolved, t)
+		}
+	}
+}
+
+// ask puts the question in each cluster that has yet to answer it. Unless enough is known, it returns how long to wait,
+// and a channel that is closed when there may be news.
+func (m *Manager) ask(t tag, began time.Time, joining bool) (deadline time.Time, rounded <-chan struct{}, known bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	var buf [4]*hosts
-	all, count, answered, unanswered, futile := buf[:0], 0, false, false, true
-	for _, r := range m.joined() {
-		asked := r.Version
-		if r.knows(t) {
-			answered = answered || len(r.find(t).cards) > 0
-		} else if unanswered = true; asked != r.Version {
-			futile = false
-			m.Changed()
+	open, found := m.online && joining && m.unpublished.Load() > 0, false
+	for _, r := range m.repositories {
+		if !r.own().live() {
+			continue
+		} else if r.ask(t) {
+			m.nudge()
 		}
-		if h := r.find(t); len(h.cards) > 0 {
-			all, count = append(all, h), count+len(h.cards)
+		some := len(r.find(t)) > 0
+		if r.knows(t) {
+			found = found || some
+			continue
+		}
+		// With a member to fall back on, an answer that did not come in time is not waited for again.
+		open = true
+		if asked := time.UnixMicro(int64(r.Asked[t])); some && asked.Before(began) {
+			began = asked
 		}
 	}
 	if m.online {
-		rounded = m.rounded
+		deadline = began.Add(answerTime)
 	}
-	// One that is known is used without waiting again for an answer that did not come the first time.
-	if known = answered || !unanswered || futile && count > 0; count == 0 {
-		return nil, false, known, rounded
-	}
-	for tries := 0; tries < count && !works; tries++ {
-		all[0].turn = (all[0].turn + 1) % count
-		i, h := all[0].turn, 0
-		for ; i >= len(all[h].cards); h++ {
-			i -= len(all[h].cards)
-		}
-		s := m.senders[all[h].cards[i].Receiver.Name]
-		if works = s == nil || !s.broken; works || chosen == nil {
-			chosen = all[h].cards[i]
-		}
-	}
-	if !works { // a whole lap has been made, and the next message should start one further on
-		all[0].turn++
-	}
-	return chosen, works, known, rounded
+	return deadline, m.rounded, found || !open
 }
 
-// joined returns the repositories of the clusters that the queue manager is in, in the order of their names. It is called
-// with the manager locked.
-func (m *Manager) joined() []*repository {
-	m.order = m.order[:0]
-	for _, r := range m.repositories {
-		if r.own().live() {
-			m.order = append(m.order, r)
+// choose takes a turn among the members that have a tag. It passes over those whose channels have failed, unless all have.
+func (m *Manager) choose(t tag) (_ *card, works bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	hosts := m.hosts(t)
+	if len(hosts) == 0 {
+		delete(m.turns, t)
+		return nil, false
+	}
+	turn, begun := m.turns[t]
+	if !begun { // lest all members send their first message to one
+		turn = rand.IntN(len(hosts))
+	}
+	for i := range hosts {
+		if s := m.senders[hosts[(turn+i)%len(hosts)].Receiver.Name]; s == nil || !s.broken {
+			turn, works = turn+i, true
+			break
 		}
 	}
-	slices.SortFunc(m.order, func(a, b *repository) int { return strings.Compare(a.cluster, b.cluster) })
-	return m.order
+	m.turns[t] = turn%len(hosts) + 1
+	return hosts[turn%len(hosts)], works
+}
+
+// hosts returns the other members that have a tag in any cluster, each once, in the order of their names. It is called
+// with the manager locked.
+func (m *Manager) hosts(t tag) (all []*card) {
+	for _, r := range m.repositories {
+		switch found := r.find(t); {
+		case !r.own().live() || len(found) == 0:
+		case all == nil:
+			all = found
+		default:
+			all = slices.SortedFunc(slices.Values(slices.Concat(all, found)), func(a, b *card) int {
+				return cmp.Or(cmp.Compare(a.Member, b.Member), cmp.Compare(a.Receiver.Name, b.Receiver.Name))
+			})
+			all = slices.CompactFunc(all, func(a, b *card) bool { return a.Member == b.Member })
+		}
+	}
+	return all
 }
 
 // reallocate moves messages off the senders that have failed, whenever a sender or a card has changed. Those of a batch
@@ -158,10 +173,7 @@ func (m *Manager) reallocate() {
 				m.log.Say(event.RepositoryFailed, event.Cause(err))
 			}
 		}
-		select { // a long queue of messages that cannot move is not to be read again and again
-		case <-m.life.Done():
-		case <-time.After(100 * time.Millisecond):
-		}
+		m.rest(100 * time.Millisecond) // a long queue of messages that cannot move is not to be read again and again
 	}
 }
 
@@ -174,7 +186,7 @@ func (m *Manager) evacuate(ctx context.Context, name string) error {
 	if err != nil || q.Depth() == 0 {
 		return nil
 	}
-	defer m.Changed() // the sender may have nothing left to be kept for
+	defer m.nudge() // the sender may have nothing left to be kept for
 	var batch []store.Message
 	move := func() error {
 		defer func() { batch = batch[:0] }()

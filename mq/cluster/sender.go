@@ -22,10 +22,11 @@ type sender struct {
 	handshake
 	unsaved bool
 
-	state  channel.State
-	broken bool             // it has failed or been stopped, and not run since
-	memos  map[string]*memo // by cluster
-	warned []string         // the clusters in which its partner has been reported to be no full repository
+	state    channel.State
+	broken   bool // it has failed or been stopped, and not run since
+	hastened time.Time
+	memos    map[string]*memo // by cluster
+	warned   []string         // the clusters in which its partner has been reported to be no full repository
 }
 
 // A handshake is what came of a sender's last connection.
@@ -40,6 +41,14 @@ type handshake struct {
 // covers reports whether the handshake was for a manual sender as that is now defined.
 func (h *handshake) covers(d *channel.Definition, clusters []string) bool {
 	return h.Address == d.Address && !slices.ContainsFunc(clusters, func(name string) bool { return !slices.Contains(h.Offered, name) })
+}
+
+// revoke has a manual sender shake hands again for a cluster that its partner has left. Nothing else would tell of the
+// partner's return, for that forgets the members.
+func (s *sender) revoke(cluster string) {
+	s.Offered = slices.DeleteFunc(slices.Clone(s.Offered), func(name string) bool { return name == cluster })
+	s.Accepted, s.unsaved = maps.Clone(s.Accepted), true
+	delete(s.Accepted, cluster)
 }
 
 // Observe implements [channel.Cluster].
@@ -61,8 +70,25 @@ func (m *Manager) Observe(status channel.Status) {
 	default:
 		return
 	}
-	nudge(m.wake)
+	m.nudge()
 	nudge(m.move)
+}
+
+// revived returns the failed sender, if any, that leads to the author of an update. That member is evidently back, and may
+// be waiting for an answer. The pause keeps two senders that fail at once from hastening each other for ever.
+func (m *Manager) revived(u *update) (name string, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := m.repositories[u.Cluster]
+	if r == nil || r.cards[u.From] == nil {
+		return "", false
+	}
+	name = r.cards[u.From].Receiver.Name
+	s := m.senders[name]
+	if ok = s != nil && s.state == channel.Retrying && time.Since(s.hastened) >= time.Second; ok {
+		s.hastened = time.Now()
+	}
+	return name, ok
 }
 
 // Offer implements [channel.Cluster]. A sender offers the clusters that it names, and any in which it leads to a member.
@@ -87,7 +113,9 @@ func (m *Manager) Answer(d *channel.Definition, offer []byte) ([]byte, error) {
 	if err := json.Unmarshal(offer, &offered); err != nil {
 		return nil, fmt.Errorf("mq: the sender's list of clusters is malformed: %w", err)
 	}
-	s, accepted := m.current(), map[string]bool{}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s, accepted := m.settings, map[string]bool{}
 	for _, name := range s.clusters(d.Scope) {
 		if slices.Contains(offered, name) {
 			accepted[name] = slices.Contains(s.clusters(s.Full), name)
@@ -95,8 +123,26 @@ func (m *Manager) Answer(d *channel.Definition, offer []byte) ([]byte, error) {
 	}
 	if len(accepted) == 0 {
 		return nil, fmt.Errorf("mq: the cluster receiver %s is in %q, and its sender in %.300q", d.Name, s.clusters(d.Scope), offered)
+	} else if len(accepted) < len(offered) {
+		m.choosy[d.Name] = s.clusters(d.Scope)
 	}
 	return json.Marshal(accepted)
+}
+
+// tendReceivers has senders call again if they were refused some cluster, and their receiver's clusters have changed.
+func (m *Manager) tendReceivers(definitions []channel.Definition) {
+	for _, d := range definitions {
+		m.mu.Lock()
+		were, choosy := m.choosy[d.Name]
+		changed := choosy && !slices.Equal(were, m.settings.clusters(d.Scope))
+		if changed {
+			delete(m.choosy, d.Name)
+		}
+		m.mu.Unlock()
+		if changed {
+			m.channels.Interrupt(d.Name)
+		}
+	}
 }
 
 // Shake implements [channel.Cluster].
@@ -149,7 +195,7 @@ func automatic(c *card) channel.Definition {
 
 // tendSenders gives the automatic senders the definitions that the cards call for, and deletes those that lead to no
 // member once they have nothing to send. It starts a manual sender that has yet to shake hands, and those that are needed.
-func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definition, needed map[string]bool) (failures error) {
+func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definition, needed map[string]bool) (untidy bool, failures error) {
 	var restart []string
 	defined, cards := map[string]channel.Definition{}, map[string]*card{}
 	m.mu.Lock()
@@ -187,6 +233,7 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 	for name, d := range defined {
 		if d.Automatic && cards[name] == nil && !needed[name] {
 			m.retire(ctx, &d)
+			untidy = true
 		}
 	}
 	for _, name := range restart {
@@ -197,7 +244,7 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 			failures = errors.Join(failures, m.channels.Trigger(name))
 		}
 	}
-	return failures
+	return untidy, failures
 }
 
 // retire deletes an automatic sender, unless it still has messages or is in doubt. One that is at work is told to end,
@@ -205,6 +252,9 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 func (m *Manager) retire(ctx context.Context, d *channel.Definition) {
 	q, err := m.cfg.Store.FindQueue(d.TransmissionQueue)
 	if err == nil && q.Depth() > 0 {
+		m.dropUpdates(ctx, q)
+	}
+	if m.laden(d.Name) {
 		return
 	} else if errors.Is(m.channels.Delete(ctx, d.Name), channel.ErrInUse) {
 		m.channels.Interrupt(d.Name)
@@ -215,6 +265,22 @@ func (m *Manager) retire(ctx context.Context, d *channel.Definition) {
 			_ = m.channels.Define(ctx, *d)
 		}
 	}
+}
+
+// dropUpdates discards those that wait for a member that is gone. They are at the head of its queue, by their priority.
+func (m *Manager) dropUpdates(ctx context.Context, q *store.Queue) {
+	_ = m.cfg.Store.Update(ctx, func(tx *store.Tx) error { // a later round tries again
+		for message, err := range tx.BrowseToAck(q) {
+			if err != nil || message.Priority != updatePriority {
+				return err
+			} else if m.cfg.Host.Addressed(message, CommandQueue) {
+				if err := tx.Ack(message); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
 }
 
 // transmission returns the queue of the sender that leads to a member, and defines them if need be.

@@ -32,9 +32,7 @@ func (r *repository) correspondents(partners []partner) map[string]correspondent
 		}
 	}
 	for _, p := range partners {
-		if c := r.cards[p.member]; c == nil || c.live() {
-			all[p.member] = correspondent{p.channel, r.own().full() && r.isFull(p), &interest{Tags: []tag{memberTag(p.member)}}}
-		}
+		all[p.member] = correspondent{p.channel, r.own().full() && r.isFull(p), &interest{Tags: []tag{memberTag(p.member)}}}
 	}
 	for _, member := range r.Servers {
 		to := all[member]
@@ -78,7 +76,7 @@ func (r *repository) news(member string, to correspondent, sent *memo) *update {
 	}
 	if serving && theirs.Version != 0 {
 		var others []string
-		for _, c := range r.find(repositoryTag).cards {
+		for _, c := range r.find(repositoryTag) {
 			others = append(others, c.Member)
 		}
 		if theirs.Version != sent.answered || !slices.Equal(others, sent.repositories) {

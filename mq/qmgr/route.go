@@ -159,10 +159,11 @@ func (h host) Transmission(name string) (*store.Queue, bool, error) {
 }
 
 func (h host) Deliver(tx *store.Tx, over channel.Type, m store.Message) error {
+	update := over == channel.ClusterReceiver && h.Addressed(m, cluster.CommandQueue)
 	to, m := detach(m)
 	if to.queue == "" {
 		return fmt.Errorf("%w: the message was put straight on a transmission queue, with no destination", wire.ErrRefused)
-	} else if over == channel.ClusterReceiver && to.queue == cluster.CommandQueue && to.steps == 0 {
+	} else if update {
 		q, err := h.store.Queue(tx.Context(), to.queue)
 		if err != nil {
 			return err
@@ -179,6 +180,11 @@ func (h host) Deliver(tx *store.Tx, over channel.Type, m store.Message) error {
 // Address leaves a message with no steps, which one that has been routed cannot have.
 func (h host) Address(m store.Message, member, queue string) store.Message {
 	return destination{queueManager: member, queue: queue}.attach(m)
+}
+
+func (h host) Addressed(m store.Message, queue string) bool {
+	header := m.Headers[HeaderDestination]
+	return strings.HasPrefix(header, "0 ") && strings.HasSuffix(header, " "+queue) && strings.Count(header, " ") == 2
 }
 
 func (h host) Reroute(tx *store.Tx, m store.Message, take func() error) error {
