@@ -130,7 +130,7 @@ func TestAChannelThatConnectsAndThenFailsRunsOutOfRetries(t *testing.T) {
 }
 
 func TestAnIdleChannelHasAllItsRetriesAgain(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
+	withPair(t, func(_ *testing.T, p *pair) {
 		p.join("Q", channel.Definition{ShortRetry: every(time.Second, 1), LongRetry: every(time.Hour, channel.None)}, channel.Definition{})
 		p.start(p.a, "Q")
 		for range 3 {

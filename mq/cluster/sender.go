@@ -256,7 +256,8 @@ func (m *Manager) retire(ctx context.Context, d *channel.Definition) {
 	}
 	if m.laden(d.Name) {
 		return
-	} else if errors.Is(m.channels.Delete(ctx, d.Name), channel.ErrInUse) {
+	}
+	if errors.Is(m.channels.Delete(ctx, d.Name), channel.ErrInUse) {
 		m.channels.Interrupt(d.Name)
 	} else if err == nil {
 		brief, cancel := context.WithTimeout(ctx, time.Second)
