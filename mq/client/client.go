@@ -21,6 +21,8 @@ import (
 var (
 	// ErrRefused means that a queue is a system or transmission queue.
 	ErrRefused = wire.ErrRefused
+	// ErrUnresolved means that no full repository has said where a cluster queue is. Try again later.
+	ErrUnresolved = wire.ErrUnresolved
 	// ErrBroken means that the connection has ended, and that what was uncommitted has been rolled back. Dial again.
 	ErrBroken = errors.New("mq: the connection has ended")
 )

@@ -66,6 +66,14 @@ func (s *scene) take(want string) {
 
 func text(body string) store.Message { return store.Message{Body: []byte(body)} }
 
+func TestAQueueThatNoRepositoryHasAnsweredForIsUnresolved(t *testing.T) {
+	run(t, func(ctx context.Context, t *testing.T, s *scene) {
+		s.Define(channel.Definition{Name: "TO.DEPOT", Type: channel.ClusterReceiver, Address: "DEPOT", Scope: channel.Scope{Cluster: "SHOPS"}})
+		require.ErrorIs(t, s.c.Put(ctx, "ORDERS", text("m")), client.ErrUnresolved)
+		require.NoError(t, s.c.Put(ctx, "Q", text("m")))
+	})
+}
+
 func TestAMessageKeepsItsFields(t *testing.T) {
 	run(t, func(ctx context.Context, t *testing.T, s *scene) {
 		assert.Equal(t, "DEPOT", s.c.QueueManager())

@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,11 +10,12 @@ import (
 
 	"example.com/reclog/internal/event"
 	"example.com/reclog/mq/channel"
+	"example.com/reclog/mq/internal/wire"
 	"example.com/reclog/store"
 )
 
 // ErrUnresolved means that no full repository has said where a queue is. The question stands, so try again later.
-var ErrUnresolved = errors.New("mq: no full repository has answered")
+var ErrUnresolved = wire.ErrUnresolved
 
 // answerTime is how long an enqueue waits for a full repository.
 const answerTime = 10 * time.Second

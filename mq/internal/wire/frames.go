@@ -192,10 +192,13 @@ type Reply struct {
 // ErrRefused means that a queue is not one that a client or a partner may use.
 var ErrRefused = errors.New("mq: refused")
 
+// ErrUnresolved means that no full repository has said where a cluster queue is.
+var ErrUnresolved = errors.New("mq: no full repository has answered")
+
 // sentinels are numbered from 2 in a reply, where 0 is success and 1 any other error.
 var sentinels = []error{
 	store.ErrUnknownOutcome, store.ErrEmpty, store.ErrQueueFull, store.ErrNoObject, store.ErrTooLarge, store.ErrFull, ErrRefused, context.Canceled,
-	store.ErrDeadlock,
+	store.ErrDeadlock, ErrUnresolved,
 }
 
 type remoteError struct {
