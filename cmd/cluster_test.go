@@ -4,6 +4,8 @@ package cmd_test
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"syscall"
 	"testing"
@@ -41,4 +43,13 @@ func TestAServedClusterIsUsedCheckedAndMended(t *testing.T) {
 	assert.Contains(t, till.run("DIS QL(SYSTEM.CLUSTER.TRANSMIT.TO.HUB) WHERE(CURDEPTH GT 0)", "mqsc"), "CURDEPTH(")
 	require.NoError(t, hub.end(syscall.SIGTERM))
 	assert.Contains(t, hub.stderr.String(), "CSQX427E")
+
+	extracted := t.TempDir()
+	require.NoError(t, exec.CommandContext(t.Context(), filepath.Join(bin, "logprint"), hub.dir, "--queue", "ORDERS", "--extract", extracted).Run())
+	messages := filepath.Join(extracted, "CSQCMT.jsonl")
+	out, err = till.try("", "replay", messages)
+	require.Error(t, err)
+	assert.Contains(t, out, `"ORDERS" is not a local queue`)
+	assert.NotContains(t, till.run("DIS QL(*)", "mqsc"), "ORD")
+	assert.Contains(t, hub.run("", "replay", messages), "replayed 1 on ORDERS")
 }

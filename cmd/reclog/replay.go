@@ -23,7 +23,7 @@ func replayCommand() *cobra.Command {
 		Short: "Put messages that logprint extracted back on their queues",
 		Long: `Enqueue the messages of FILE, which "logprint --extract" wrote, in the stopped
 store in DIR. They keep their ids, headers and priorities. The queues are
-created if need be.
+created if need be, except on a member of a cluster.
 
 It is one transaction: all of the messages go on, or none.`,
 		Example: `  logprint shop --queue ORDERS --since 1h --extract out
@@ -79,6 +79,10 @@ func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
 		for to := range replay.Counts() {
 			if _, remote := qm.RemoteQueue(to.Queue); remote {
 				return fmt.Errorf("%q is a remote queue here; replay where its messages arrive; nothing was replayed", to.Queue)
+			}
+			// A new local queue would take all that is put to a cluster queue of its name, and a stopped member cannot ask if there is one.
+			if _, err := s.FindQueue(to.Queue); errors.Is(err, store.ErrNoObject) && qm.Clusters().Member() {
+				return fmt.Errorf("%q is not a local queue of this cluster member; replay where it is one, or define it first; nothing was replayed", to.Queue)
 			}
 		}
 		err = replay.Into(ctx, s)
