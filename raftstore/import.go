@@ -1,0 +1,111 @@
+package raftstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/raft"
+
+	"example.com/reclog/raftstore/record"
+)
+
+// A Source is the stores of a node that is shut down, to be imported.
+type Source struct {
+	Logs   raft.LogStore
+	Stable raft.StableStore
+	// Keys and NumberKeys are any that the program itself has given to Set and SetUint64. Raft's own are always copied.
+	Keys, NumberKeys []string
+}
+
+// An import is written in batches of at most these.
+const (
+	importEntries = 4096
+	importBytes   = 4 << 20
+)
+
+// Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and
+// refuses a store that holds anything. If it is interrupted the store cannot be opened, and Import can be run again.
+func Import(ctx context.Context, dir string, opts Options, from Source) (*Store, error) {
+	if from.Logs == nil || from.Stable == nil {
+		return nil, errors.New("raftstore: an import needs both a log store and a stable store, or the node could vote twice")
+	}
+	s, err := open(dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if s.held(importHold) == 0 && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
+		err = errors.New("the store is not empty")
+	}
+	for _, step := range []func() error{
+		func() error { return s.log.Hold(ctx, importHold, s.log.Bounds().End) },
+		s.wipe,
+		func() error { return s.copyEntries(ctx, from.Logs) },
+		func() error { return s.copySettings(&from) },
+		func() error { return s.log.DropHold(ctx, importHold) },
+	} {
+		if err == nil {
+			err = step()
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("raftstore: import into %s: %w", dir, err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) wipe() error {
+	at, err := s.summarise(record.Summary{Settings: map[record.Key][]byte{}})
+	if err != nil {
+		return err
+	}
+	return s.mark(at, at)
+}
+
+func (s *Store) copyEntries(ctx context.Context, from raft.LogStore) error {
+	first, firstErr := from.FirstIndex()
+	last, err := from.LastIndex()
+	if err = cmp.Or(firstErr, err); err != nil || last == 0 {
+		return err
+	}
+	var batch []*raft.Log
+	for index, size := max(first, 1), 0; index <= last && ctx.Err() == nil; index++ {
+		entry := new(raft.Log)
+		if err := from.GetLog(index, entry); errors.Is(err, raft.ErrLogNotFound) && index < last { // a gap, after a snapshot
+			continue
+		} else if err != nil {
+			return fmt.Errorf("read entry %d: %w", index, err)
+		}
+		if batch, size = append(batch, entry), size+len(entry.Data); len(batch) == importEntries || size >= importBytes || index == last {
+			if err := s.StoreLogs(batch); err != nil {
+				return err
+			}
+			batch, size = batch[:0], 0
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *Store) copySettings(from *Source) error {
+	missing := func(err error) bool { return err != nil && err.Error() == ErrKeyNotFound.Error() }
+	for _, key := range append([]string{"CurrentTerm", "LastVoteTerm"}, from.NumberKeys...) {
+		n, err := from.Stable.GetUint64([]byte(key))
+		if err == nil {
+			err = s.SetUint64([]byte(key), n)
+		}
+		if err != nil && !missing(err) {
+			return fmt.Errorf("key %q: %w", key, err)
+		}
+	}
+	for _, key := range append([]string{"LastVoteCand"}, from.Keys...) {
+		value, err := from.Stable.Get([]byte(key))
+		if err == nil {
+			err = s.Set([]byte(key), value)
+		}
+		if err != nil && !missing(err) {
+			return fmt.Errorf("key %q: %w", key, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,145 @@
+// Package raftstore is a log store and a stable store for github.com/hashicorp/raft, on a reclog log.
+//
+// Each entry is a plain record. Now and then, and at each truncation, a summary record lists the places of the entries
+// since the last, and repeats the stable store. A hold marks the latest, so Open reads only from there.
+package raftstore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"example.com/reclog/logmgr"
+	"example.com/reclog/raftstore/record"
+	"example.com/reclog/rba"
+)
+
+// Options configure [Open].
+type Options struct {
+	// Log configures the log. Unless it says otherwise, no archives of deleted entries are kept as history.
+	Log logmgr.Options
+}
+
+// A Store is an open store. Its methods may be called concurrently, and each change is durable when it returns.
+type Store struct {
+	log *logmgr.Log
+
+	marking    sync.Mutex // held while the hold is moved, and the log released
+	background sync.WaitGroup
+
+	writing    sync.Mutex // held while records are appended, so that the state follows their order
+	buffer     []byte
+	records    [][]byte
+	places     []rba.RBA
+	summarised rba.RBA // where the last summary is
+	unlisted   int     // entries since then
+	closed     bool
+
+	mu    sync.RWMutex // is taken to write only with writing held, or to load a segment's places
+	state record.Summary
+
+	ahead readAhead
+}
+
+var (
+	_ raft.LogStore          = (*Store)(nil)
+	_ raft.StableStore       = (*Store)(nil)
+	_ raft.MonotonicLogStore = (*Store)(nil)
+)
+
+const (
+	summaryHold = "raft summary"
+	importHold  = "raft import, unfinished"
+)
+
+// Open opens the store in dir, or creates one if dir is missing or empty.
+func Open(dir string, opts Options) (*Store, error) {
+	s, err := open(dir, opts)
+	if err == nil && s.held(importHold) != 0 {
+		return nil, errors.Join(fmt.Errorf("raftstore: an import into %s was interrupted; run it again", dir), s.Close())
+	}
+	return s, err
+}
+
+func open(dir string, opts Options) (*Store, error) {
+	opts.Log.Archive.HistoryBytes = cmp.Or(opts.Log.Archive.HistoryBytes, -1)
+	log, err := logmgr.Open(dir, opts.Log)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{log: log, state: record.Summary{Settings: map[record.Key][]byte{}}}
+	if err := s.replay(); err != nil {
+		return nil, errors.Join(fmt.Errorf("raftstore: open %s: %w", dir, err), log.Close())
+	}
+	return s, nil
+}
+
+func (s *Store) replay() error {
+	if resources := s.log.Map().Resources; len(resources) > 0 {
+		return fmt.Errorf("the log is that of %q, and not a raft store's", resources)
+	}
+	for rec, err := range s.log.Scan(context.Background(), s.held(summaryHold)) {
+		if err != nil {
+			return err
+		} else if err := s.redo(&rec); err != nil {
+			return fmt.Errorf("RBA %v: %w", rec.RBA, err)
+		}
+	}
+	return nil
+}
+
+func (s *Store) redo(rec *logmgr.Record) error {
+	kind, err := record.KindOf(rec.Data)
+	switch {
+	case err != nil:
+	case kind == record.KindSummary:
+		if err = s.state.Parse(rec.Data); err == nil {
+			s.listed(rec.RBA)
+		}
+	case kind == record.KindSetting:
+		var setting record.Setting
+		if err = setting.Parse(rec.Data); err == nil {
+			s.assign(setting)
+		}
+	default:
+		var e record.Entry
+		if err = e.Parse(rec.Data); err == nil {
+			err = checkOrder(s.state.LastIndex(), e.Index)
+		}
+		if err == nil {
+			s.add(e.Index, rec.RBA)
+		}
+	}
+	return err
+}
+
+// held returns where a hold is, or 0.
+func (s *Store) held(name string) rba.RBA {
+	for _, h := range s.log.Holds() {
+		if h.Name == name {
+			return h.RBA
+		}
+	}
+	return 0
+}
+
+// Log returns the store's log, for its statistics and administration. Do not append to it, or release any of it.
+func (s *Store) Log() *logmgr.Log { return s.log }
+
+// IsMonotonic implements [raft.MonotonicLogStore]. The store does take a gap, which raft leaves if it crashes between
+// installing a snapshot and deleting the entries before.
+func (s *Store) IsMonotonic() bool { return true }
+
+// Close closes the store. Shut raft down first.
+func (s *Store) Close() error {
+	err := s.log.Close()
+	s.writing.Lock()
+	s.closed = true
+	s.writing.Unlock()
+	s.background.Wait()
+	return err
+}
