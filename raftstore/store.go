@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -20,7 +21,9 @@ import (
 
 // Options configure [Open].
 type Options struct {
-	// Log configures the log. Unless it says otherwise, no archives of deleted entries are kept as history.
+	// Log configures the log. Unless it says otherwise, a new store keeps no archives of deleted entries as history.
+	// Archiving cannot be off: a truncation is itself a record, so nothing could free a full ring. FailWhenFull is
+	// always on, so that a leader whose offload is failing steps down, and does not stall its cluster.
 	Log logmgr.Options
 }
 
@@ -66,8 +69,7 @@ func Open(dir string, opts Options) (*Store, error) {
 }
 
 func open(dir string, opts Options) (*Store, error) {
-	opts.Log.Archive.HistoryBytes = cmp.Or(opts.Log.Archive.HistoryBytes, -1)
-	log, err := logmgr.Open(dir, opts.Log)
+	log, err := openLog(dir, opts.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +78,24 @@ func open(dir string, opts Options) (*Store, error) {
 		return nil, errors.Join(fmt.Errorf("raftstore: open %s: %w", dir, err), log.Close())
 	}
 	return s, nil
+}
+
+var errArchivingOff = errors.New("archiving is off, so nothing could free a full ring; set Log.Archive.On, and not Off")
+
+// openLog gives its own default only to a new log, since one that exists may prove to be another program's.
+func openLog(dir string, opts logmgr.Options) (*logmgr.Log, error) {
+	if opts.Archive.Off {
+		return nil, fmt.Errorf("raftstore: open %s: %w", dir, errArchivingOff)
+	}
+	opts.FailWhenFull = true
+	if existing := opts; !opts.MustCreate {
+		existing.MustExist = true
+		if log, err := logmgr.Open(dir, existing); opts.MustExist || !errors.Is(err, logmgr.ErrNoLog) {
+			return log, err
+		}
+	}
+	opts.Archive.HistoryBytes = cmp.Or(opts.Archive.HistoryBytes, -1)
+	return logmgr.Open(dir, opts)
 }
 
 func (s *Store) replay() error {
@@ -88,6 +108,29 @@ func (s *Store) replay() error {
 		} else if err := s.redo(&rec); err != nil {
 			return fmt.Errorf("RBA %v: %w", rec.RBA, err)
 		}
+	}
+	if !s.log.Health().Archiving {
+		return errArchivingOff
+	} else if s.held(summaryHold) == 0 {
+		return s.forgetReleased()
+	}
+	return nil
+}
+
+// forgetReleased is for a restored log, which may lack both the entries that a truncation freed and its summary.
+func (s *Store) forgetReleased() error {
+	start := s.log.Bounds().First
+	for len(s.state.Segments) > 0 {
+		if oldest := s.state.Segments[0]; oldest.Listed != 0 && oldest.Listed < start {
+			s.state.DeleteBefore(oldest.End())
+			continue
+		}
+		places, err := s.locate(s.state.FirstIndex())
+		released, _ := slices.BinarySearch(places, start)
+		if released == 0 {
+			return err
+		}
+		s.state.DeleteBefore(s.state.FirstIndex() + uint64(released))
 	}
 	return nil
 }

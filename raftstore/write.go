@@ -91,7 +91,11 @@ func (s *Store) summariseIfDue(end rba.RBA) {
 		return
 	}
 	if at, err := s.summarise(s.snapshot()); err == nil {
-		s.background.Go(func() { _ = s.mark(at, 0) })
+		var release rba.RBA
+		if last, _ := s.LastIndex(); last == 0 { // no truncation will come to free old votes and terms
+			release = at
+		}
+		s.background.Go(func() { _ = s.mark(at, release) })
 	}
 }
 
@@ -164,17 +168,10 @@ func (s *Store) truncate(from, through uint64) (summary rba.RBA, first uint64, e
 		return 0, 0, logmgr.ErrClosed
 	case max(from, first) > min(through, last) || last == 0:
 		return 0, 0, nil
-	case from <= first && through >= last:
-		state.First, state.Segments = 0, nil
 	case from <= first:
-		state.First = through + 1
-		state.Segments = slices.DeleteFunc(state.Segments, func(segment record.Segment) bool { return segment.End() <= state.First })
+		state.DeleteBefore(min(through, last) + 1)
 	case through >= last:
-		state.Segments = slices.DeleteFunc(state.Segments, func(segment record.Segment) bool { return segment.First >= from })
-		end := &state.Segments[len(state.Segments)-1]
-		if end.Count = min(end.Count, from-end.First); end.Places != nil {
-			end.Places = end.Places[:end.Count:end.Count]
-		}
+		state.DeleteFrom(from)
 	default:
 		return 0, 0, fmt.Errorf("raftstore: entries %d to %d are in the middle of %d to %d; only either end can be deleted", from, through, first, last)
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"example.com/reclog/rba"
 )
@@ -46,18 +47,35 @@ type Entry struct {
 	Extensions, Data     []byte
 }
 
+// Flags above an entry's type tell an empty field from a nil one, as a state machine can.
+const (
+	emptyData = 1 << (8 + iota)
+	emptyExtensions
+)
+
 // Append appends the entry's record.
 func (e *Entry) Append(b []byte) []byte {
-	b = appendNumbers(start(b, KindEntry), e.Index, e.Term, uint64(e.Type), uint64(e.Seconds), uint64(e.Nanoseconds))
+	flagged := uint64(e.Type)
+	if e.Data != nil && len(e.Data) == 0 {
+		flagged |= emptyData
+	}
+	if e.Extensions != nil && len(e.Extensions) == 0 {
+		flagged |= emptyExtensions
+	}
+	b = appendNumbers(start(b, KindEntry), e.Index, e.Term, flagged, uint64(e.Seconds), uint64(e.Nanoseconds))
 	return append(appendBytes(b, e.Extensions), e.Data...)
 }
 
 // Parse decodes a record, which the entry then refers to.
 func (e *Entry) Parse(b []byte) error {
 	r := read(b, KindEntry)
-	*e = Entry{r.number(), r.number(), uint8(r.number()), int64(r.number()), int64(r.number()), r.bytes(), nil}
-	if len(r.rest) > 0 {
+	index, term, flagged := r.number(), r.number(), r.number()
+	*e = Entry{index, term, uint8(flagged), int64(r.number()), int64(r.number()), r.bytes(), nil}
+	if len(r.rest) > 0 || flagged&emptyData != 0 {
 		e.Data = r.rest
+	}
+	if e.Extensions == nil && flagged&emptyExtensions != 0 {
+		e.Extensions = []byte{}
 	}
 	return r.err
 }
@@ -125,6 +143,23 @@ func (s *Summary) LastIndex() uint64 {
 		return s.Segments[n-1].End() - 1
 	}
 	return 0
+}
+
+// DeleteBefore leaves out the entries before an index, which is beyond the first.
+func (s *Summary) DeleteBefore(index uint64) {
+	s.Segments = slices.DeleteFunc(s.Segments, func(segment Segment) bool { return segment.End() <= index })
+	if s.First = index; len(s.Segments) == 0 {
+		s.First = 0 // the next entry may have any index
+	}
+}
+
+// DeleteFrom leaves out the entries from an index on, which is beyond the first.
+func (s *Summary) DeleteFrom(index uint64) {
+	s.Segments = slices.DeleteFunc(s.Segments, func(segment Segment) bool { return segment.First >= index })
+	end := &s.Segments[len(s.Segments)-1]
+	if end.Count = min(end.Count, index-end.First); end.Places != nil {
+		end.Places = end.Places[:end.Count:end.Count]
+	}
 }
 
 // A Segment is entries whose indexes follow one another.
