@@ -25,6 +25,7 @@ var suites = []suite{
 	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite,
 	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
 	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite, clusterRouteSuite, clusterJoinSuite, clusterCheckSuite,
+	raftAppendSuite, raftSmallSuite, raftReadSuite, raftRandomSuite, raftArchivedSuite, raftTruncateSuite, raftClusterSuite, raftLargeSuite,
 }
 
 func main() {
