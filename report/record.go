@@ -81,6 +81,8 @@ func (p *printer) appendContents(b []byte, rec *entry) []byte {
 		return p.appendField(p.appendWord(b, "codec", codecNames[rec.Codec]), dataField, rec.stored)
 	case rec.Type == logmgr.TypeStructure:
 		return p.appendStructureBackup(b, rec.Data)
+	case rec.Type == logmgr.TypePlain:
+		return p.appendPlain(b, rec.Data)
 	case rec.op == nil:
 		return p.appendField(b, dataField, rec.Data)
 	case rec.ofStore:
