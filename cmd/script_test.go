@@ -45,7 +45,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"flip": flip, "exits": exits, "units": units, "shop": shop, "running": running,
+			"flip": flip, "exits": exits, "units": units, "shop": shop, "running": running, "raftnode": raftNode,
 		},
 	})
 }

@@ -28,6 +28,9 @@ names the first line that was not.`,
 		Args:              cli.Args("DIR"),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseRaft(cmd.Context(), args[0]); err != nil {
+				return err
+			}
 			ctx, stop := cli.Interruptible(cmd.Context())
 			defer stop()
 			return withLog(cmd, args[0], logmgr.Options{FailWhenFull: true}, func(log *logmgr.Log) error {

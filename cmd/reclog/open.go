@@ -32,6 +32,9 @@ func withLog(cmd *cobra.Command, dir string, opts logmgr.Options, use func(*logm
 
 // withStore is withLog for a store, which it adds to a log that has none.
 func withStore(cmd *cobra.Command, dir string, opts logmgr.Options, use func(*store.Store) error) error {
+	if err := refuseRaft(cmd.Context(), dir); err != nil {
+		return err
+	}
 	s, err := store.Open(dir, store.Options{Log: complete(cmd, opts)})
 	if err != nil {
 		return err

@@ -24,6 +24,9 @@ To release every record, give the end that "logprint DIR --map" shows.`,
 		}),
 		ValidArgsFunction: cli.CompleteDir,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseRaft(cmd.Context(), args[0]); err != nil {
+				return err
+			}
 			return withLog(cmd, args[0], logmgr.Options{MustExist: true}, func(log *logmgr.Log) error {
 				return log.Release(cmd.Context(), before)
 			})

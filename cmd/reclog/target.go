@@ -91,6 +91,9 @@ type stopped struct {
 func (t *stopped) open(asStore bool) error {
 	t.close = func() error { return nil }
 	if asStore {
+		if err := refuseRaft(context.Background(), t.dir); err != nil {
+			return err
+		}
 		s, err := store.Open(t.dir, store.Options{Log: t.opts})
 		if err != nil {
 			return err
