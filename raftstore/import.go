@@ -26,7 +26,7 @@ const (
 )
 
 // Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and
-// refuses a store that holds anything. If it is interrupted the store cannot be opened, and Import can be run again.
+// refuses a store that holds anything. If it is interrupted Open refuses what it has copied, and Import can be run again.
 func Import(ctx context.Context, dir string, opts Options, from Source) (*Store, error) {
 	if from.Logs == nil || from.Stable == nil {
 		return nil, errors.New("raftstore: an import needs both a log store and a stable store, or the node could vote twice")
@@ -35,7 +35,7 @@ func Import(ctx context.Context, dir string, opts Options, from Source) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	if s.held(importHold) == 0 && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
+	if !s.importing() && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
 		err = errors.New("the store is not empty")
 	}
 	for _, step := range []func() error{

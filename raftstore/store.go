@@ -62,7 +62,7 @@ const (
 // Open opens the store in dir, or creates one if dir is missing or empty.
 func Open(dir string, opts Options) (*Store, error) {
 	s, err := open(dir, opts)
-	if err == nil && s.held(importHold) != 0 {
+	if err == nil && s.importing() {
 		return nil, errors.Join(fmt.Errorf("raftstore: an import into %s was interrupted; run it again", dir), s.Close())
 	}
 	return s, err
@@ -102,7 +102,7 @@ func (s *Store) replay() error {
 	if resources := s.log.Map().Resources; len(resources) > 0 {
 		return fmt.Errorf("the log is that of %q, and not a raft store's", resources)
 	}
-	for rec, err := range s.log.Scan(context.Background(), s.held(summaryHold)) {
+	for rec, err := range s.log.Scan(context.Background(), s.marked()) {
 		if err != nil {
 			return err
 		} else if err := s.redo(&rec); err != nil {
@@ -111,7 +111,7 @@ func (s *Store) replay() error {
 	}
 	if !s.log.Health().Archiving {
 		return errArchivingOff
-	} else if s.held(summaryHold) == 0 {
+	} else if s.marked() == 0 {
 		return s.forgetReleased()
 	}
 	return nil
@@ -160,14 +160,18 @@ func (s *Store) redo(rec *logmgr.Record) error {
 	return err
 }
 
-// held returns where a hold is, or 0.
-func (s *Store) held(name string) rba.RBA {
+// marked returns the summary from which Open reads, or 0.
+func (s *Store) marked() rba.RBA {
 	for _, h := range s.log.Holds() {
-		if h.Name == name {
+		if h.Name == summaryHold {
 			return h.RBA
 		}
 	}
 	return 0
+}
+
+func (s *Store) importing() bool {
+	return slices.ContainsFunc(s.log.Holds(), func(h logmgr.Hold) bool { return h.Name == importHold })
 }
 
 // Log returns the store's log, for its statistics and administration. Do not append to it, or release any of it.
