@@ -45,7 +45,7 @@ func (l *life) compare(in *logmgr.Inspector, _ vfs.FS) error {
 // audit checks a log that has had the time, and the disk, to finish all its work.
 func (l *life) audit(in *logmgr.Inspector, fsys vfs.FS) error {
 	m := in.Map()
-	if err := cmp.Or(l.compare(in, fsys), l.checkCatalogue(m), checkNoLitter(fsys, m)); err != nil {
+	if err := cmp.Or(l.compare(in, fsys), l.checkCatalogue(m), l.checkNoLitter(fsys, m)); err != nil {
 		return err
 	}
 	if l.damaged && !l.trouble.oneCopy {
@@ -79,7 +79,7 @@ func (l *life) checkCatalogue(m logmgr.Map) error {
 var archiveFolders = []string{logDir + "/archive", mirrorDir + "/archive", firstVault, secondVault}
 
 // checkNoLitter checks that every file in a destination is in the catalogue, or still needed.
-func checkNoLitter(fsys vfs.FS, m logmgr.Map) error {
+func (l *life) checkNoLitter(fsys vfs.FS, m logmgr.Map) error {
 	for _, dir := range archiveFolders {
 		names, err := fsys.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -91,7 +91,7 @@ func checkNoLitter(fsys vfs.FS, m logmgr.Map) error {
 			case strings.Contains(name, ".owner"): // perhaps of an Open that crashed before it could store the destination
 			case !isArchive:
 				return broken("the partial file %s remains", path.Join(dir, name))
-			case r.End <= min(m.Bounds.First, m.Archived) && !slices.ContainsFunc(m.Archives, func(a logmgr.ArchiveStatus) bool { return a.Name == name }):
+			case r.End <= min(m.Bounds.First, m.Archived) && !slices.ContainsFunc(slices.Concat(m.Archives, l.keptAtRest), func(a logmgr.ArchiveStatus) bool { return a.Name == name }):
 				return broken("the expired archive %s remains", path.Join(dir, name))
 			}
 		}
