@@ -102,3 +102,14 @@ func TestARestoredLogOpensWithTheEntriesThatWereArchived(t *testing.T) {
 		r.requireEntries(entries(201, 310, 1, 4000))
 	}
 }
+
+func TestANewStoreIsRecognisable(t *testing.T) {
+	r := newRig(t, crashfs.New(1))
+	r.disk.PowerCut()
+	r.abandon()
+	log, err := logmgr.Open("/raft", small(r.disk.FS()).Log)
+	require.NoError(t, err)
+	defer log.Close()
+	require.Len(t, log.Holds(), 1)
+	assert.Equal(t, record.SummaryHold, log.Holds()[0].Name)
+}

@@ -54,10 +54,7 @@ var (
 	_ raft.MonotonicLogStore = (*Store)(nil)
 )
 
-const (
-	summaryHold = "raft summary"
-	importHold  = "raft import, unfinished"
-)
+const importHold = "raft import, unfinished"
 
 // Open opens the store in dir, or creates one if dir is missing or empty.
 func Open(dir string, opts Options) (*Store, error) {
@@ -111,6 +108,8 @@ func (s *Store) replay() error {
 	}
 	if !s.log.Health().Archiving {
 		return errArchivingOff
+	} else if b := s.log.Bounds(); b.First == b.End { // a summary shows other programs whose log this is
+		return s.wipe()
 	} else if s.marked() == 0 {
 		return s.forgetReleased()
 	}
@@ -163,7 +162,7 @@ func (s *Store) redo(rec *logmgr.Record) error {
 // marked returns the summary from which Open reads, or 0.
 func (s *Store) marked() rba.RBA {
 	for _, h := range s.log.Holds() {
-		if h.Name == summaryHold {
+		if h.Name == record.SummaryHold {
 			return h.RBA
 		}
 	}

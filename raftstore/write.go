@@ -129,7 +129,7 @@ func (s *Store) mark(summary, release rba.RBA) error {
 	s.marking.Lock()
 	defer s.marking.Unlock()
 	if summary > s.marked() {
-		if err := s.log.Hold(ctx, summaryHold, summary); err != nil {
+		if err := s.log.Hold(ctx, record.SummaryHold, summary); err != nil {
 			return err
 		}
 	}

@@ -27,10 +27,10 @@ func isRaft(ctx context.Context, dir string) bool {
 	defer log.Close()
 	if m := log.Map(); len(m.Resources) > 0 {
 		return false
-	} else if slices.ContainsFunc(m.Holds, func(h logmgr.Hold) bool { return h.Name == "raft summary" }) {
+	} else if slices.ContainsFunc(m.Holds, func(h logmgr.Hold) bool { return h.Name == record.SummaryHold }) {
 		return true
 	}
-	for first, err := range log.Records(ctx, 0) { // a young store has no summary yet
+	for first, err := range log.Records(ctx, 0) { // a restored store has no hold yet
 		_, kindErr := record.KindOf(first.Data)
 		return err == nil && !errors.Is(kindErr, record.ErrForeign)
 	}

@@ -10,6 +10,9 @@ import (
 	"example.com/reclog/rba"
 )
 
+// SummaryHold names the hold on the summary from which a store opens. A log that has it is a raft store's.
+const SummaryHold = "raft summary"
+
 // A Kind says what a record holds.
 type Kind byte
 
