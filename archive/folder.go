@@ -74,11 +74,17 @@ func (f *folder) checkAbsent(name string) error {
 	return cmp.Or[error](f.fs.SyncDir(f.dir), &fs.PathError{Op: "put", Path: f.path(name), Err: fs.ErrExist})
 }
 
+// isAbandoned reports whether a name has this prefix, and is that of a part which nobody is writing.
+func (f *folder) isAbandoned(name, prefix string) bool {
+	_, live := f.live.Load(f.path(name))
+	return !live && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, partSuffix)
+}
+
 // removeParts removes what crashes left of attempts to put this name.
 func (f *folder) removeParts(name string) error {
 	names, err := f.fs.ReadDir(f.dir)
 	for _, other := range names {
-		if _, live := f.live.Load(f.path(other)); !live && strings.HasPrefix(other, name+".") && strings.HasSuffix(other, partSuffix) {
+		if f.isAbandoned(other, name+".") {
 			_ = f.fs.Remove(f.path(other))
 		}
 	}
@@ -178,7 +184,7 @@ func (f *folder) Tidy(prefix string) error {
 		return nil
 	}
 	for _, name := range names {
-		if _, live := f.live.Load(f.path(name)); !live && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, partSuffix) {
+		if f.isAbandoned(name, prefix) {
 			err = cmp.Or(err, f.fs.Remove(f.path(name)))
 		}
 	}

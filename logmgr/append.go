@@ -111,7 +111,7 @@ func (l *Log) compressParts(parts [3][]byte, mode compress.Mode) (stored []byte,
 // SetCompression changes how records are compressed from now on, durably. Those already written stay readable.
 func (l *Log) SetCompression(ctx context.Context, mode compress.Mode) error {
 	if !mode.Valid() {
-		return badOption("Compression", int(mode), "compress.None, RLE, Any or Zstd")
+		return badCompression(mode)
 	}
 	return l.update(ctx, 0, func(s *bsds.State) error {
 		s.Compression = mode

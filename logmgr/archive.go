@@ -17,12 +17,14 @@ const (
 	noArchiveMirror     = "none"
 )
 
+func badMaxArchives(n int) error { return badOption("Archive.MaxArchives", n, "1 to 1000") }
+
 func checkArchiving(o archive.Options) error {
 	switch {
 	case o.Off && (o.On || o.To != "" || o.Mirror != ""):
 		return badOption("Archive.Off", true, "false, since On or a destination is given")
 	case o.MaxArchives < 0 || o.MaxArchives > bsds.ArchivesMax:
-		return badOption("Archive.MaxArchives", o.MaxArchives, "1 to 1000")
+		return badMaxArchives(o.MaxArchives)
 	case o.Every > 0 && o.Every < time.Second:
 		return badOption("Archive.Every", o.Every, "a second or more")
 	}
@@ -91,7 +93,7 @@ func (l *Log) Offload(ctx context.Context) error {
 // SetMaxArchives changes the limit of the catalogue, durably.
 func (l *Log) SetMaxArchives(ctx context.Context, n int) error {
 	if n < 1 || n > bsds.ArchivesMax {
-		return badOption("Archive.MaxArchives", n, "1 to 1000")
+		return badMaxArchives(n)
 	}
 	return l.update(ctx, 0, func(s *bsds.State) error {
 		s.Archiving.MaxArchives = n

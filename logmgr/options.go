@@ -78,6 +78,14 @@ func badOption[T int | int64 | rba.RBA | bool | string | time.Duration](name str
 	return fmt.Errorf("logmgr: option %s is %v; want %s", name, value, want)
 }
 
+func badCompression(mode compress.Mode) error {
+	return badOption("Compression", int(mode), "compress.None, RLE, Any or Zstd")
+}
+
+func badStartRBA(at rba.RBA, width rba.Width) error {
+	return badOption("StartRBA", at, "less than "+width.Stop().String())
+}
+
 func (o *Options) shape() (*restart.Shape, error) {
 	sh := &restart.Shape{
 		DataSets:     cmp.Or(o.DataSets, defaultDataSets),
@@ -93,11 +101,11 @@ func (o *Options) shape() (*restart.Shape, error) {
 	case o.RBABytes != 0 && o.RBABytes != 6 && o.RBABytes != 8:
 		return nil, badOption("RBABytes", o.RBABytes, "6 or 8")
 	case o.StartRBA >= sh.Width.Stop():
-		return nil, badOption("StartRBA", o.StartRBA, "less than "+sh.Width.Stop().String())
+		return nil, badStartRBA(o.StartRBA, sh.Width)
 	case o.MustExist && o.MustCreate:
 		return nil, badOption("MustCreate", true, "false, since MustExist is set")
 	case o.Compression != 0 && !o.Compression.Valid():
-		return nil, badOption("Compression", int(o.Compression), "compress.None, RLE, Any or Zstd")
+		return nil, badCompression(o.Compression)
 	}
 	return sh, cmp.Or(checkLogLoad(cmp.Or(o.LogLoad, defaultLogLoad)), checkResources(o.Resources), o.Backup.Check(), checkArchiving(o.Archive))
 }

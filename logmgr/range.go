@@ -37,7 +37,7 @@ func ResetRBA(ctx context.Context, dir string, opts Options) error {
 		case s.Unreleased < end:
 			return fmt.Errorf("logmgr: a reset would lose the unreleased records from RBA %v; read them, and release up to %v first", s.Unreleased, end)
 		case opts.StartRBA >= s.Width.Stop():
-			return badOption("StartRBA", opts.StartRBA, "less than "+s.Width.Stop().String())
+			return badStartRBA(opts.StartRBA, s.Width)
 		case !s.Archiving.Off && s.Archiving.KeepFor > 0:
 			return l.Offload(ctx)
 		}

@@ -126,7 +126,9 @@ func (d *Directory) HasDataSets() bool { return slices.ContainsFunc(d.Names, isD
 const RestoreMarker = "restore.unfinished"
 
 // IsLogFile reports whether a name is that of a data set or a slot.
-func IsLogFile(name string) bool { return isDataSetName(name) || slices.Contains(slotNames[:], name) }
+func IsLogFile(name string) bool { return isDataSetName(name) || isSlotName(name) }
+
+func isSlotName(name string) bool { return slices.Contains(slotNames[:], name) }
 
 func isDataSetName(name string) bool {
 	digits, ok := strings.CutPrefix(name, dataSetPrefix)
@@ -177,7 +179,7 @@ func (d *Directory) SlotDamage() []*fault.DamageError {
 
 // Clear removes a log's files. The slots go last, so that a crash never leaves data sets that nothing explains.
 func (d *Directory) Clear(fsys vfs.FS) error {
-	for _, ours := range []func(string) bool{isDataSetName, func(name string) bool { return slices.Contains(slotNames[:], name) }} {
+	for _, ours := range []func(string) bool{isDataSetName, isSlotName} {
 		for _, name := range d.Names {
 			if ours(name) {
 				if err := fsys.Remove(filepath.Join(d.Path, name)); err != nil {

@@ -102,7 +102,7 @@ func (sh *Shelf) CheckBackup(ctx context.Context, s *bsds.State, b bsds.Backup, 
 		if d, damaged := errors.AsType[*fault.DamageError](err); damaged {
 			var twin *place
 			twin, err = sh.soundTwin(ctx, s, b, p)
-			if d.Lost = twin == nil; d.Lost || !mend || p.outside && era.Shared {
+			if d.Lost = twin == nil; d.Lost || !mend || p.isAnothers(era) {
 				found = append(found, d)
 			} else if err = sh.replaceBackup(ctx, *twin, p, b.Name); err == nil {
 				mended++

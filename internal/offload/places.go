@@ -25,6 +25,9 @@ type place struct {
 	outside bool
 }
 
+// isAnothers reports whether what the place holds of an era is another log's, to be read and no more.
+func (p place) isAnothers(era bsds.Era) bool { return p.outside && era.Shared }
+
 func (p place) path(object string) string {
 	if _, lone := p.Destination.(loneFile); lone {
 		return p.name
@@ -96,7 +99,7 @@ func (sh *Shelf) homes(ctx context.Context, s *bsds.State, era bsds.Era) ([]plac
 
 // owned returns those of an era's homes that this log may change.
 func (sh *Shelf) owned(ctx context.Context, s *bsds.State, era bsds.Era) ([]place, error) {
-	places := slices.DeleteFunc(sh.resolve(era.To, s.Copies()), func(p place) bool { return p.outside && era.Shared })
+	places := slices.DeleteFunc(sh.resolve(era.To, s.Copies()), func(p place) bool { return p.isAnothers(era) })
 	return sh.openAll(ctx, places)
 }
 

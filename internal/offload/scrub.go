@@ -42,7 +42,7 @@ func (sh *Shelf) Scrub(ctx context.Context, s *bsds.State, mend bool, report fun
 					return mended, nil
 				}
 			}
-			if mend && len(found) > 0 && (!p.outside || !era.Shared) {
+			if mend && len(found) > 0 && !p.isAnothers(era) {
 				if ok, err := sh.replace(ctx, s, p, a.Range); err != nil {
 					return mended, err
 				} else if ok {

@@ -140,7 +140,7 @@ func (st *site) goAlone(cfg Config, survivor bsds.Copy) error {
 	have, gone := st.dirs[survivor], st.dirs[lost]
 	s := have.State
 	if s.Retired == survivor {
-		return fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, have.Path, gone.Path, gone.Why())
+		return errOnlyRetired(have.Path, gone)
 	}
 	inPlace := gone.Path == s.Owner
 	if lost == bsds.Mirror {

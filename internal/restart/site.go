@@ -139,3 +139,8 @@ func (st *site) noLog() error {
 		return fmt.Errorf("%w in %s; check the path, or create one with reclog init", fault.ErrNoLog, p.Path)
 	}
 }
+
+// errOnlyRetired refuses a dual log of which only the retired copy is left.
+func errOnlyRetired(retired string, gone *bsds.Directory) error {
+	return fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, retired, gone.Path, gone.Why())
+}

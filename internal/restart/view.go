@@ -3,7 +3,6 @@ package restart
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -67,7 +66,7 @@ func Look(ctx context.Context, fsys vfs.FS, events event.Log, dir string, open a
 		case c == bsds.Primary && !bsds.IsInside(s.Mirror) && (st.isCopy(s) || same && st.isCopy(other.State)):
 			v.without = bsds.Mirror
 		case !same && s.Retired == c:
-			return nil, fmt.Errorf("%w: %s was retired and is out of date, and %s %s", fault.ErrNeedsRepair, dir, other.Path, other.Why())
+			return nil, errOnlyRetired(dir, other)
 		case !same:
 			v.without, v.unusable = c.Other(), &fault.DamageError{File: other.Path, Cause: "the directory " + other.Why()}
 			events.Say(event.CopyUnread, slog.String("dir", other.Path), slog.String("cause", "it "+other.Why()))

@@ -71,19 +71,17 @@ func (src *Source) salvagePiece(p *Piece, r rba.Range) ([]byte, error) {
 	}
 	blocks := p.copies[0].bytes[:p.Range.Bytes()]
 	for _, d := range found {
+		if !d.Lost {
+			continue
+		}
 		for at := d.Range.Start; at < d.Range.End; at += format.BlockBytes {
 			i := int((at - p.Range.Start) / format.BlockBytes)
-			if !d.Lost {
-				continue
-			}
 			if err := p.readFailure(i); err != nil && at >= format.Floor(src.State().Mark) {
 				return nil, fmt.Errorf("read %s: %s", d.File, err.Error())
 			}
 			clear(format.BlockAt(blocks, i*format.BlockBytes))
 		}
-		if d.Lost {
-			src.Ring.Events.Say(event.ArchivedDamage, event.Cause(d))
-		}
+		src.Ring.Events.Say(event.ArchivedDamage, event.Cause(d))
 	}
 	return blocks, nil
 }
