@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"example.com/reclog/compress"
-	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/rba"
@@ -87,36 +86,6 @@ func (b *batch) recycle() {
 	clear(b.entries)
 	b.entries, b.compressed = b.entries[:0], b.compressed[:0]
 	batches.Put(b)
-}
-
-// compress returns data as it is to be stored, in b if that is compressed.
-func (l *Log) compress(b *batch, data []byte, mode compress.Mode) (stored []byte, codec compress.Codec) {
-	start := len(b.compressed)
-	if b.compressed, codec = compress.Encode(b.compressed, data, mode); codec == compress.Raw {
-		stored = data
-	} else {
-		stored = b.compressed[start:]
-	}
-	l.compression.Add(len(data), len(stored), codec == compress.Raw)
-	return stored, codec
-}
-
-func (l *Log) compressParts(parts [3][]byte, mode compress.Mode) (stored []byte, codec compress.Codec, done func()) {
-	b := batches.Get().(*batch)
-	b.joined = append(append(append(b.joined[:0], parts[0]...), parts[1]...), parts[2]...)
-	stored, codec = l.compress(b, b.joined, mode)
-	return stored, codec, func() { b.recycle() }
-}
-
-// SetCompression changes how records are compressed from now on, durably. Those already written stay readable.
-func (l *Log) SetCompression(ctx context.Context, mode compress.Mode) error {
-	if !mode.Valid() {
-		return badCompression(mode)
-	}
-	return l.update(ctx, 0, func(s *bsds.State) error {
-		s.Compression = mode
-		return nil
-	})
 }
 
 func plain(data []byte) ring.Entry {

@@ -100,30 +100,3 @@ func (l *Log) SetMaxArchives(ctx context.Context, n int) error {
 		return nil
 	})
 }
-
-// AddDataSet grows the ring by one data set, durably, while the log runs.
-func (l *Log) AddDataSet(ctx context.Context) error {
-	if err := l.writer.Admit(ctx); err != nil {
-		return err
-	}
-	return l.ring.AddDataSet()
-}
-
-// Suspend forces the log, and then changes no file until [Log.Resume] or Close, so that its disks can be snapshotted
-// or copied. Meanwhile reads work, and calls that would write wait.
-func (l *Log) Suspend(ctx context.Context) error {
-	if err := l.writer.Suspend(ctx); err != nil {
-		return err
-	}
-	err := l.fs.Freeze(ctx)
-	if err != nil {
-		l.writer.Resume()
-	}
-	return err
-}
-
-// Resume ends a suspension, if there is one.
-func (l *Log) Resume() {
-	l.fs.Thaw()
-	l.writer.Resume()
-}

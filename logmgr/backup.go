@@ -3,17 +3,12 @@ package logmgr
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"slices"
-	"strings"
 	"time"
 
 	"example.com/reclog/internal/backup"
 	"example.com/reclog/internal/bsds"
-	"example.com/reclog/internal/format"
-	"example.com/reclog/internal/scan"
 	"example.com/reclog/rba"
 )
 
@@ -134,121 +129,3 @@ func (l *Log) Backup(ctx context.Context) (BackupStatus, error) {
 
 // Backups describes the backups that are kept, oldest first.
 func (l *Log) Backups() []BackupStatus { return backups(l.state()) }
-
-// VerifyBackups reads each backup through, in each destination, and returns all that is wrong. [Log.Repair] and
-// [Inspector.Verify] check the log that they need.
-func (l *Log) VerifyBackups(ctx context.Context) (failures error) {
-	for _, b := range l.state().StoredBackups() {
-		found, _, err := checkBackup(ctx, l.source, b, false)
-		for _, d := range found {
-			err = errors.Join(err, d)
-		}
-		failures = errors.Join(failures, err)
-	}
-	return failures
-}
-
-// checkBackup finds nothing wrong with a backup that a running log lets go of meanwhile.
-func checkBackup(ctx context.Context, src *scan.Source, b bsds.Backup, mend bool) (found []*DamageError, mended int, err error) {
-	found, mended, err = src.Shelf.CheckBackup(ctx, src.State(), b, mend)
-	// One that was found among archives, and not in a log's list, is not marked as finished.
-	if src.Refresh(); b.Finished && !src.State().Keeps(b.Name) {
-		return nil, mended, ctx.Err()
-	}
-	return found, mended, err
-}
-
-// repairBackups mends each backup from its twin, and replaces those that are sound nowhere.
-func (l *Log) repairBackups(ctx context.Context, report *RepairReport) error {
-	for _, b := range l.state().StoredBackups() {
-		switch found, mended, err := checkBackup(ctx, l.source, b, true); {
-		case err != nil:
-			return err
-		case mended > 0:
-			report.Actions = append(report.Actions, "replaced "+b.Name+" from its twin")
-		case len(found) > 0 && found[0].Lost:
-			report.LostBackups = append(report.LostBackups, b.Name)
-		}
-	}
-	// If archives are lost too, their disk may only be unmounted, and the backups must be there when it comes back.
-	if len(report.LostBackups) == 0 || len(report.Lost) > 0 || !l.recovered {
-		return nil
-	}
-	name, err := l.replaceBackups(ctx, report.LostBackups)
-	if err == nil {
-		report.Actions = append(report.Actions, fmt.Sprintf("took %s in place of %s, which no copy had sound", name, strings.Join(report.LostBackups, " and ")))
-		report.LostBackups = nil
-	}
-	return err
-}
-
-// replaceBackups takes a backup that stands for the named ones. It starts as the log's own, so as not to count among
-// those kept, and push out a sound one, while they still do.
-func (l *Log) replaceBackups(ctx context.Context, names []string) (string, error) {
-	taken, err := l.backups.Take(ctx, true)
-	if err != nil {
-		return "", err
-	}
-	return taken.Name, l.update(ctx, 0, func(s *bsds.State) error {
-		lost := func(b bsds.Backup) bool { return slices.Contains(names, b.Name) }
-		if i := slices.Index(s.Backups, taken); i >= 0 {
-			s.Backups[i].Own = !slices.ContainsFunc(s.Backups, func(b bsds.Backup) bool { return lost(b) && !b.Own })
-		}
-		s.DropBackups(lost)
-		return nil
-	})
-}
-
-// SetAside ends the name of a file that [Revert] has replaced.
-const SetAside = backup.AsideSuffix
-
-// Revert puts the named files, as the latest sound backup has them, in the directory of a stopped log, so that the next
-// Open rebuilds their resource from there, to the last commit. Those that exist are first renamed, to end in [SetAside].
-// It returns the backup's name, which is empty if it has none to use but the log goes back to the resource's start.
-func Revert(ctx context.Context, dir string, opts Options, resource string, files []string) (name string, err error) {
-	if len(files) == 0 {
-		return "", errors.New("logmgr: no files are named to revert")
-	}
-	opts.MustExist, opts.Resources = true, nil
-	cfg, err := opts.config(dir)
-	if err != nil {
-		return "", err
-	}
-	l, err := open(cfg, opts)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = cmp.Or(err, l.Close()) }()
-	s := l.state()
-	rm, known := s.RM(resource)
-	if !known {
-		return "", fmt.Errorf("logmgr: the log in %s has had no resource %q", dir, resource)
-	}
-	born := s.Resources[rm-format.FirstResource].Born
-	failures := fmt.Errorf("%w: there is no sound backup to rebuild from, and the log does not go back to the start", ErrStateLost)
-	for _, b := range slices.Backward(s.StoredBackups()) {
-		if _, err = l.checkLog(ctx, format.Floor(b.Hold)); err == nil {
-			err = l.source.Shelf.UseBackup(ctx, s, b.Name, func(r *backup.Reader) error { return backup.Install(l.fs, dir, r.Extents(), files) })
-		}
-		if !errors.Is(err, ErrCorrupt) {
-			return b.Name, err
-		}
-		failures = errors.Join(failures, err)
-	}
-	if first, err := l.checkLog(ctx, 0); err != nil || born != 0 && (first == 0 || first > born) {
-		return "", errors.Join(failures, err)
-	}
-	return "", backup.Install(l.fs, dir, func(func(Extent, error) bool) {}, files)
-}
-
-// checkLog reads the log through from an RBA, so that nothing is set aside for a rebuild that could not finish. It
-// returns the LRSN of the first record, if there is one.
-func (l *Log) checkLog(ctx context.Context, from rba.RBA) (first rba.LRSN, _ error) {
-	for r, err := range l.records(ctx, max(from, l.source.Extent().Start), reading{all: true, headers: true}) {
-		if err != nil {
-			return 0, err
-		}
-		first = cmp.Or(first, r.LRSN)
-	}
-	return first, nil
-}

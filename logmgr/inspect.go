@@ -145,49 +145,6 @@ func parseLogID(text string) (format.LogID, error) {
 	return format.LogID(id), nil
 }
 
-// Verify reads every block of every copy, archive and backup and yields each piece of damage that it finds
-// there or in the bootstrap data set, whether or not another copy is sound. An error ends the loop.
-func (in *Inspector) Verify(ctx context.Context) iter.Seq2[*DamageError, error] {
-	return func(yield func(*DamageError, error) bool) {
-		for _, d := range in.view.Damage() {
-			if !yield(d, nil) {
-				return
-			}
-		}
-		found, err := in.backupDamage(ctx) // first, before a running log can replace them
-		for _, d := range found {
-			if !yield(d, nil) {
-				return
-			}
-		}
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		_, err = in.view.Source.ScrubAll(ctx, in.end.RBA, func(d *DamageError) bool {
-			// The last write may be under way, or have been cut short, in one copy.
-			return !d.Lost && d.Range.Start >= in.end.Proven || yield(d, nil)
-		})
-		if err != nil {
-			yield(nil, err)
-		}
-	}
-}
-
-func (in *Inspector) backupDamage(ctx context.Context) (all []*DamageError, _ error) {
-	backups, err := in.view.Backups(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, b := range backups {
-		found, _, err := checkBackup(ctx, in.view.Source, b, false)
-		if all = append(all, found...); err != nil {
-			return all, err
-		}
-	}
-	return all, nil
-}
-
 // FindLRSN returns the RBA of the first record on disk whose LRSN is at least this one, or [ErrNoRecord].
 func (in *Inspector) FindLRSN(ctx context.Context, lrsn rba.LRSN) (rba.RBA, error) {
 	return in.view.Source.FindLRSN(ctx, rba.Range{Start: in.view.Source.Extent().Start, End: in.end.RBA}, lrsn)

@@ -133,3 +133,11 @@ func (l *Log) close(last func() error) error {
 	})
 	return err
 }
+
+// AddDataSet grows the ring by one data set, durably, while the log runs.
+func (l *Log) AddDataSet(ctx context.Context) error {
+	if err := l.writer.Admit(ctx); err != nil {
+		return err
+	}
+	return l.ring.AddDataSet()
+}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
+	"strings"
 
 	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
@@ -99,4 +101,45 @@ func (l *Log) Repair(ctx context.Context) (RepairReport, error) {
 		return report, l.explain(err)
 	}
 	return report, nil
+}
+
+// repairBackups mends each backup from its twin, and replaces those that are sound nowhere.
+func (l *Log) repairBackups(ctx context.Context, report *RepairReport) error {
+	for _, b := range l.state().StoredBackups() {
+		switch found, mended, err := checkBackup(ctx, l.source, b, true); {
+		case err != nil:
+			return err
+		case mended > 0:
+			report.Actions = append(report.Actions, "replaced "+b.Name+" from its twin")
+		case len(found) > 0 && found[0].Lost:
+			report.LostBackups = append(report.LostBackups, b.Name)
+		}
+	}
+	// If archives are lost too, their disk may only be unmounted, and the backups must be there when it comes back.
+	if len(report.LostBackups) == 0 || len(report.Lost) > 0 || !l.recovered {
+		return nil
+	}
+	name, err := l.replaceBackups(ctx, report.LostBackups)
+	if err == nil {
+		report.Actions = append(report.Actions, fmt.Sprintf("took %s in place of %s, which no copy had sound", name, strings.Join(report.LostBackups, " and ")))
+		report.LostBackups = nil
+	}
+	return err
+}
+
+// replaceBackups takes a backup that stands for the named ones. It starts as the log's own, so as not to count among
+// those kept, and push out a sound one, while they still do.
+func (l *Log) replaceBackups(ctx context.Context, names []string) (string, error) {
+	taken, err := l.backups.Take(ctx, true)
+	if err != nil {
+		return "", err
+	}
+	return taken.Name, l.update(ctx, 0, func(s *bsds.State) error {
+		lost := func(b bsds.Backup) bool { return slices.Contains(names, b.Name) }
+		if i := slices.Index(s.Backups, taken); i >= 0 {
+			s.Backups[i].Own = !slices.ContainsFunc(s.Backups, func(b bsds.Backup) bool { return lost(b) && !b.Own })
+		}
+		s.DropBackups(lost)
+		return nil
+	})
 }

@@ -53,19 +53,6 @@ type Progress struct {
 	Done, Total int64
 }
 
-const (
-	defaultLogLoad = 500_000
-	logLoadMin     = 200
-	logLoadMax     = 16_000_000
-)
-
-func checkLogLoad(records int) error {
-	if records < logLoadMin || records > logLoadMax {
-		return badOption("LogLoad", records, "200 to 16000000")
-	}
-	return nil
-}
-
 func checkResources(resources map[string]Resource) error {
 	for name, r := range resources {
 		if r == nil || !isName(name, bsds.ResourceNameBytesMax) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"example.com/reclog/checkpoint"
-	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/offload"
 	"example.com/reclog/internal/recovery"
 	"example.com/reclog/internal/unit"
@@ -104,32 +102,4 @@ func (l *Log) Units() []UnitStatus {
 		units = append(units, UnitStatus{u.URID, statuses[u.Status], u.XID, u.Depth, u.Hold()})
 	}
 	return units
-}
-
-// Checkpoint has each resource save its state, shunts long units, and records the place, so that restart reads only
-// what comes later. It returns when that is complete; commits go on meanwhile. On a full log it does nothing unless
-// that would make room. The log takes checkpoints by itself too.
-func (l *Log) Checkpoint(ctx context.Context) error {
-	if err := l.settle(ctx, l.writer.Position().Next); err != nil {
-		return err
-	}
-	if err := l.ring.CheckFiles(); err != nil {
-		return err
-	}
-	return l.units.Checkpoint(ctx, checkpoint.Asked)
-}
-
-// SetLogLoad changes the number of records between checkpoints, durably.
-func (l *Log) SetLogLoad(ctx context.Context, records int) error {
-	if err := checkLogLoad(records); err != nil {
-		return err
-	}
-	err := l.update(ctx, 0, func(s *bsds.State) error {
-		s.LogLoad = records
-		return nil
-	})
-	if err == nil {
-		l.writer.ExpectLoad(records)
-	}
-	return err
 }

@@ -2,9 +2,7 @@ package logmgr_test
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -16,119 +14,8 @@ import (
 	"example.com/reclog/archive"
 	"example.com/reclog/compress"
 	"example.com/reclog/logmgr"
-	"example.com/reclog/rba"
-	"example.com/reclog/vfs"
 	"example.com/reclog/vfs/crashfs"
 )
-
-// A sum is a resource whose operations add to it. Adding is not idempotent, so any change that is applied twice, or
-// not at all, shows.
-type sum struct {
-	mu      sync.Mutex
-	value   int64
-	applied int
-	saved   struct {
-		value int64
-		asOf  rba.LRSN
-	}
-	onApply, onSave func() error
-}
-
-func (s *sum) Load(vfs.FS) (rba.LRSN, error) { // a restart: only what was saved is left
-	s.value = s.saved.value
-	return s.saved.asOf, nil
-}
-
-func (s *sum) Apply(op []byte) error {
-	if s.onApply != nil {
-		if err := s.onApply(); err != nil {
-			return err
-		}
-	}
-	n, _ := binary.Varint(op)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.value, s.applied = s.value+n, s.applied+1
-	return nil
-}
-
-func (s *sum) Snapshot(asOf rba.LRSN) func() error {
-	value := s.value
-	return func() error {
-		if s.onSave != nil {
-			if err := s.onSave(); err != nil {
-				return err
-			}
-		}
-		s.saved.value, s.saved.asOf = value, asOf
-		return nil
-	}
-}
-
-type unitRig struct {
-	*rig
-	a, b *sum
-}
-
-func newUnitRig(t *testing.T, configure ...func(*logmgr.Options)) unitRig {
-	t.Helper()
-	a, b := new(sum), new(sum)
-	return unitRig{newRig(t, append(configure, func(o *logmgr.Options) {
-		o.Resources = map[string]logmgr.Resource{"a": a, "b": b}
-	})...), a, b}
-}
-
-func ringOf(dataSets int, size int64) func(*logmgr.Options) {
-	return func(o *logmgr.Options) { o.DataSets, o.DataSetSize = dataSets, size }
-}
-
-func addOp(n int64, padding int) []byte {
-	return append(binary.AppendVarint(nil, n), make([]byte, padding)...)
-}
-
-func (r unitRig) add(u *logmgr.Unit, resource string, n int64, padding int) {
-	r.t.Helper()
-	require.NoError(r.t, u.Change(r.t.Context(), resource, addOp(n, padding), addOp(-n, 0)))
-}
-
-// commit adds n to b, in a unit of its own.
-func (r unitRig) commit(n int64, padding int) {
-	r.t.Helper()
-	u := r.Begin()
-	r.add(u, "b", n, padding)
-	require.NoError(r.t, u.Commit(r.t.Context()))
-}
-
-func (r unitRig) checkpoint(times int) {
-	r.t.Helper()
-	for range times {
-		require.NoError(r.t, r.Checkpoint(r.t.Context()))
-	}
-}
-
-func (r unitRig) crash() {
-	r.t.Helper()
-	r.disk.PowerCut()
-	r.open()
-}
-
-func (r unitRig) requireSums(a, b int64) {
-	r.t.Helper()
-	require.Equal(r.t, [2]int64{a, b}, [2]int64{r.a.value, r.b.value})
-}
-
-func (r unitRig) said(id string) int { return strings.Count(r.messages.String(), id) }
-
-func (r unitRig) types() (types []logmgr.RecordType) {
-	all, err := collect(r.inspect().All(r.t.Context(), 0))
-	require.NoError(r.t, err)
-	for _, rec := range all {
-		if rec.Type != logmgr.TypeCheckpoint {
-			types = append(types, rec.Type)
-		}
-	}
-	return types
-}
 
 func TestAUnitTakesEffectWhollyOrNotAtAll(t *testing.T) {
 	for _, mode := range []compress.Mode{compress.None, compress.RLE} {
@@ -212,150 +99,6 @@ func TestSavepointsNestAndSurviveShunts(t *testing.T) {
 		require.ErrorContains(t, r.Begin().RollbackTo(outer), "another unit's")
 		r.requireSums(49, 0)
 		end(r, u)
-		r.requireSums(0, 0)
-	}
-}
-
-func TestCheckpointsComeFromLoadSwitchRestartAndClose(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newUnitRig(t, func(o *logmgr.Options) { o.LogLoad = 200 })
-		taken := func() int {
-			synctest.Wait()
-			return r.said("CSQP019I")
-		}
-		require.Equal(t, 1, taken())
-		u := r.Begin()
-		for range 199 {
-			r.add(u, "a", 1, 0)
-		}
-		require.Equal(t, 1, taken())
-		require.NoError(t, u.Prepare(t.Context(), "doubtful"))
-		require.Equal(t, 2, taken())
-		r.commit(1, dataSet)
-		require.Equal(t, 3, taken())
-		r.close()
-		require.Equal(t, 4, taken())
-		require.Equal(t, 3, r.said("xid=doubtful"))
-		r.a.applied = 0
-		r.open()
-		require.Zero(t, r.a.applied)
-		require.Len(t, r.Map().Checkpoints, 5)
-		for _, id := range []string{"CSQR001I", "CSQR002I", "CSQR003I", "CSQR004I"} {
-			require.Equal(t, 2, r.said(id), id)
-		}
-	})
-}
-
-func TestCommitsGoOnDuringACheckpointAndSwitchesAskForOneMore(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newUnitRig(t, ringOf(20, dataSet))
-		r.b.onSave = func() error { time.Sleep(time.Minute); return nil }
-		began := time.Now()
-		for range 10 {
-			r.commit(1, dataSet)
-			synctest.Wait()
-		}
-		require.Zero(t, time.Since(began))
-		time.Sleep(time.Hour)
-		require.EqualValues(t, 3, r.Stats().Checkpoints)
-		r.crash()
-		r.requireSums(0, 10)
-	})
-}
-
-func TestAUnitIsShuntedAtEveryThirdCheckpointWithOnlyItsUndo(t *testing.T) {
-	r := newUnitRig(t, ringOf(4, 1<<20))
-	inFlight, inDoubt := r.Begin(), r.Begin()
-	r.add(inFlight, "a", 1, 50000)
-	r.add(inDoubt, "b", 1, 50000)
-	require.NoError(t, inDoubt.Prepare(t.Context(), "x"))
-	for i := 1; i <= 9; i++ {
-		r.checkpoint(1)
-		require.Equal(t, i/3*2, r.said("CSQR026I"), "checkpoint %d", i)
-	}
-	require.Less(t, r.Stats().ShuntBytes, uint64(200))
-}
-
-func TestALongUnitOutlivesAHundredLapsWithArchivingOff(t *testing.T) {
-	for _, ending := range []string{"rollback", "crash", "prepared"} {
-		for _, dataSets := range []int{2, 3, 6} {
-			r := newUnitRig(t, ringOf(dataSets, dataSet))
-			u, ring, changes := r.Begin(), rba.RBA(dataSets*dataSet), int64(0)
-			for ; changes*16000 < 3*int64(ring); changes++ {
-				r.add(u, "a", 1, 16000)
-			}
-			if ending == "prepared" {
-				require.NoError(t, u.Prepare(t.Context(), "x"))
-			}
-			var commits int64
-			for goal := r.Bounds().End + 100*ring; r.Bounds().End < goal; commits++ {
-				r.commit(1, 16000)
-			}
-			if ending == "rollback" {
-				require.NoError(t, u.Rollback())
-			} else {
-				r.crash()
-			}
-			if ending == "prepared" {
-				require.NoError(t, r.CommitPrepared(t.Context(), "x"))
-				r.crash()
-			} else {
-				changes = 0
-			}
-			r.requireSums(changes, commits)
-		}
-	}
-}
-
-func TestAfterAShuntNothingReadsTheOriginals(t *testing.T) {
-	for _, restart := range []bool{false, true} {
-		r := newUnitRig(t, ringOf(3, 16<<20))
-		r.commit(0, 9<<20) // beyond the start of the epoch, which restart checks
-		u := r.Begin()
-		for range 5000 {
-			r.add(u, "a", 1, 200)
-		}
-		require.NoError(t, r.Force(t.Context(), r.Bounds().End-1))
-		originals := rba.Range{Start: u.URID(), End: r.Bounds().End}
-		r.checkpoint(3)
-		r.add(u, "a", 1, 0)
-		r.commit(0, 9<<20) // and out of the buffer
-
-		reads := r.countReads("/log/active.001", originals)
-		if restart {
-			r.crash()
-		} else {
-			require.NoError(t, u.Rollback())
-		}
-		r.requireSums(0, 0)
-		require.Zero(t, reads.Load())
-	}
-}
-
-func TestAUnitCanRollBackWhileItIsBeingShunted(t *testing.T) {
-	for round := range 60 {
-		r := newUnitRig(t, ringOf(4, 1<<20))
-		u := r.Begin()
-		var sp logmgr.Savepoint
-		for i := range 3000 {
-			if i == 1000 {
-				sp = u.Savepoint()
-			}
-			r.add(u, "a", int64(i), 0)
-		}
-		r.checkpoint(2)
-		var wg sync.WaitGroup
-		log := r.Log
-		wg.Go(func() { _ = log.Checkpoint(t.Context()) })
-		time.Sleep(time.Duration(round) * 10 * time.Microsecond)
-		require.NoError(t, u.RollbackTo(sp))
-		r.add(u, "a", 77, 0)
-		r.commit(0, 0)
-		if round%2 == 0 {
-			wg.Wait()
-		}
-		r.crash()
-		wg.Wait()
 		r.requireSums(0, 0)
 	}
 }
@@ -459,28 +202,6 @@ func TestDestroyedOriginalsGiveTheReasonCode(t *testing.T) {
 		r.repair(logmgr.RepairOptions{AcceptLoss: true})
 		require.ErrorContains(t, r.tryOpen(), "00D1032A")
 	})
-}
-
-func TestADamagedCheckpointStopsRestartAndDeletesNothing(t *testing.T) {
-	r := newUnitRig(t, archiving(archive.Options{HistoryBytes: -1}))
-	u := r.Begin()
-	r.add(u, "a", 1, 6*dataSet)
-	require.NoError(t, errors.Join(u.Prepare(t.Context(), "x"), r.Offload(t.Context())))
-	r.close()
-	m, archives := r.inspect().Map(), r.archives("/log/archive")
-	at, set := m.Checkpoints[len(m.Checkpoints)-1].RBA, logmgr.DataSetStatus{}
-	for _, d := range m.DataSets {
-		if d.Range.Contains(at) {
-			set = d
-		}
-	}
-	flip := func() { require.NoError(t, r.disk.Flip("/log/"+set.Name, int64(at-set.Range.Start)+50)) }
-	flip()
-	require.ErrorIs(t, r.tryOpen(), logmgr.ErrCorrupt)
-	require.Equal(t, archives, r.archives("/log/archive"))
-	flip()
-	r.open()
-	require.Equal(t, []string{"x"}, r.InDoubt())
 }
 
 func TestInterruptedRestartsDoNotRepeatFinishedWork(t *testing.T) {

@@ -8,17 +8,11 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/vfs"
 )
-
-const dataSetPrefix = "active."
-
-var slotNames = [2]string{"bsds.1", "bsds.2"}
 
 // A Directory is what was found in one copy's place.
 type Directory struct {
@@ -121,25 +115,6 @@ func (d *Directory) Has(name string) bool {
 
 // HasDataSets reports whether any file in the directory is named like a data set.
 func (d *Directory) HasDataSets() bool { return slices.ContainsFunc(d.Names, isDataSetName) }
-
-// RestoreMarker is the name of a file that is in a directory for as long as a restore into it is unfinished.
-const RestoreMarker = "restore.unfinished"
-
-// IsLogFile reports whether a name is that of a data set or a slot.
-func IsLogFile(name string) bool { return isDataSetName(name) || isSlotName(name) }
-
-func isSlotName(name string) bool { return slices.Contains(slotNames[:], name) }
-
-func isDataSetName(name string) bool {
-	digits, ok := strings.CutPrefix(name, dataSetPrefix)
-	n, err := strconv.ParseUint(digits, 10, 16)
-	return ok && err == nil && name == DataSet{Number: uint16(n)}.Name()
-}
-
-// IsClutter reports whether a name is one that file systems and their browsers leave about.
-func IsClutter(name string) bool {
-	return slices.Contains([]string{"lost+found", ".lock", ".DS_Store", ".gitkeep", ".keep", "System Volume Information", "$RECYCLE.BIN"}, name)
-}
 
 // CheckVacant returns an error if the directory holds anything but a log's kind of files, clutter, and the names allowed.
 func (d *Directory) CheckVacant(allowed ...string) error {

@@ -1,7 +1,6 @@
 package offload
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -11,12 +10,10 @@ import (
 	"slices"
 	"syscall"
 
-	"example.com/reclog/archive"
 	"example.com/reclog/internal/backup"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
-	"example.com/reclog/rba"
 )
 
 // PutBackup stores a backup in each home of new archives, reads it back, and returns its size. It reads both times
@@ -40,19 +37,6 @@ func (sh *Shelf) PutBackup(ctx context.Context, s *bsds.State, name string, cont
 		}
 	}
 	return bytes, err
-}
-
-func copyObject(ctx context.Context, from, to place, name string) error {
-	object, err := from.Open(ctx, name)
-	if err != nil {
-		return err
-	}
-	defer object.Close()
-	return to.Put(ctx, name, stream(ctx, object))
-}
-
-func stream(ctx context.Context, object archive.Object) io.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(objectReader{ctx, object}, 0, object.Size()), spanBytes)
 }
 
 func readBackup(ctx context.Context, p place, name string, use func(*backup.Reader) error) (bytes int64, _ error) {
@@ -161,38 +145,6 @@ func (sh *Shelf) Backups(ctx context.Context, s *bsds.State) (found []bsds.Backu
 	return found, err
 }
 
-// Start returns where the archive that holds at starts.
-func (sh *Shelf) Start(ctx context.Context, s *bsds.State, at rba.RBA) (rba.RBA, error) {
-	a, err := sh.find(ctx, s, at)
-	return a.Range.Start, err
-}
-
-// CopyArchives copies the archives of a range, all but the last, into a folder, and describes them. It also returns
-// the range of the last.
-func (sh *Shelf) CopyArchives(ctx context.Context, s *bsds.State, r rba.Range, dir string, done func(rba.RBA)) (copied []bsds.Archive, next rba.Range, _ error) {
-	to := place{Destination: archive.Folder(sh.fs, dir), name: dir}
-	for at := r.Start; ; at = next.End {
-		a, err := sh.find(ctx, s, at)
-		if next = a.Range; err != nil || next.End >= r.End {
-			return copied, next, err
-		}
-		era := s.Era(at)
-		homes, err := sh.homes(ctx, s, era)
-		if err = cmp.Or(err, sh.provide(to)); err == nil {
-			err = copyObject(ctx, homes[0], to, format.ArchiveName(era.ID, next))
-		}
-		var index *format.Index
-		if err == nil {
-			index, err = verify(ctx, to, era.ID, next)
-		}
-		if err != nil {
-			return nil, next, err
-		}
-		copied = append(copied, bsds.Archive{Range: next, Bytes: a.Bytes, LRSN: index.LRSN})
-		done(next.End)
-	}
-}
-
 // sweepBackups deletes an era's backups that the log no longer keeps.
 func sweepBackups(ctx context.Context, p place, log format.LogID, state func() *bsds.State) error {
 	objects, err := p.List(ctx, format.ArchivePrefix(log))
@@ -206,24 +158,4 @@ func sweepBackups(ctx context.Context, p place, log format.LogID, state func() *
 		}
 	}
 	return err
-}
-
-// evenBackups gives each home the backups that it lacks.
-func (sh *Shelf) evenBackups(ctx context.Context, s *bsds.State) error {
-	for _, b := range s.StoredBackups() {
-		homes, err := sh.owned(ctx, s, s.Era(b.At-1))
-		if err != nil {
-			return err
-		}
-		for i, to := range homes {
-			// There are at most two, so this is the other.
-			if from := homes[len(homes)-1-i]; from.name != to.name {
-				err := cmp.Or(sh.provide(to), copyObject(ctx, from, to, b.Name))
-				if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }

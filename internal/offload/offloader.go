@@ -211,21 +211,6 @@ func (o *Offloader) tidy(ctx context.Context) error {
 	return errors.Join(o.retain(ctx, historyBytes), o.sweep(ctx), o.even(ctx))
 }
 
-func (o *Offloader) even(ctx context.Context) error {
-	s := o.boot.State()
-	if !s.Uneven || s.Retired != bsds.NoCopy {
-		return nil
-	}
-	if err := cmp.Or(o.shelf.even(ctx, s), o.shelf.evenBackups(ctx, s)); err != nil {
-		return err
-	}
-	// While this goroutine was copying it made no archive, so none was missed unless a copy is retired now.
-	return o.log.Update(func(s *bsds.State) error {
-		s.Uneven, s.Litter = s.Retired != bsds.NoCopy, true
-		return nil
-	})
-}
-
 // truncateIfDue ends a data set that has held records for as long as one may.
 func (o *Offloader) truncateIfDue(ctx context.Context, s *bsds.State) error {
 	if s.Archiving.Off || s.Archiving.Every == 0 || o.log.Durable() == s.Kept.End {

@@ -163,3 +163,12 @@ func (sh *Shelf) claim(ctx context.Context, s *bsds.State, p place) error {
 	}
 	return p.Put(ctx, name, bytes.NewReader([]byte(s.Owner)))
 }
+
+// provide makes a folder inside the log. One outside is made only when it is named, since it may be on a disk
+// that is not mounted.
+func (sh *Shelf) provide(p place) error {
+	if p.outside {
+		return nil
+	}
+	return vfs.MkdirAll(sh.fs, p.name)
+}

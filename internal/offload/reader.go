@@ -123,3 +123,16 @@ func (rd *reader) checkStored(ctx context.Context) error {
 	}
 	return nil
 }
+
+// verify reads an archive back, and returns its index if it is as it was stored.
+func verify(ctx context.Context, p place, log format.LogID, r rba.Range) (*format.Index, error) {
+	rd, err := openReader(ctx, p, log, r)
+	if err != nil {
+		return nil, err
+	}
+	defer rd.close()
+	if err := rd.checkStored(ctx); err != nil {
+		return nil, err
+	}
+	return rd.index, nil
+}

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
-	"example.com/reclog/archive"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
-	"example.com/reclog/vfs"
 )
 
 // Scrub expands and checks every archive in each of its homes, and reports all damage until report returns false.
@@ -118,65 +115,4 @@ func (sh *Shelf) replace(ctx context.Context, s *bsds.State, to place, r rba.Ran
 		return err == nil, err
 	}
 	return false, err
-}
-
-type objectReader struct {
-	ctx    context.Context
-	object archive.Object
-}
-
-func (o objectReader) ReadAt(p []byte, offset int64) (int, error) {
-	if err := o.object.ReadAt(o.ctx, p, offset); err != nil {
-		return 0, err
-	}
-	return len(p), nil
-}
-
-// verify reads an archive back, and returns its index if it is as it was stored.
-func verify(ctx context.Context, p place, log format.LogID, r rba.Range) (*format.Index, error) {
-	rd, err := openReader(ctx, p, log, r)
-	if err != nil {
-		return nil, err
-	}
-	defer rd.close()
-	if err := rd.checkStored(ctx); err != nil {
-		return nil, err
-	}
-	return rd.index, nil
-}
-
-// provide makes a folder inside the log. One outside is made only when it is named, since it may be on a disk
-// that is not mounted.
-func (sh *Shelf) provide(p place) error {
-	if p.outside {
-		return nil
-	}
-	return vfs.MkdirAll(sh.fs, p.name)
-}
-
-// even gives each home the archives that it lacks, as that of a rebuilt copy does.
-func (sh *Shelf) even(ctx context.Context, s *bsds.State) error {
-	for _, era := range eras(s) {
-		homes, err := sh.owned(ctx, s, era)
-		if err != nil {
-			return err
-		}
-		have := make([][]bsds.Archive, len(homes))
-		for i, p := range homes {
-			if have[i], err = list(ctx, p, era.ID); err != nil {
-				return err
-			}
-		}
-		for _, a := range slices.Concat(have...) {
-			for i, p := range homes {
-				if _, ok := search(have[i], a.Range.Start); ok || !s.Kept.Contains(a.Range.Start) {
-					continue
-				}
-				if _, err := sh.replace(ctx, s, p, a.Range); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"example.com/reclog/compress"
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
@@ -134,22 +133,4 @@ func (src *Source) Path(at rba.RBA) string {
 		return src.Files.Path(s.Copies()[0], d)
 	}
 	return src.Shelf.Path(s, at)
-}
-
-// A Tally counts requests to compress, or to expand.
-type Tally struct{ requests, failures, bytesIn, bytesOut atomic.Uint64 }
-
-// Add counts one request.
-func (t *Tally) Add(in, out int, failed bool) {
-	t.requests.Add(1)
-	t.bytesIn.Add(uint64(in))
-	t.bytesOut.Add(uint64(out))
-	if failed {
-		t.failures.Add(1)
-	}
-}
-
-// Stats returns the counts.
-func (t *Tally) Stats() compress.Stats {
-	return compress.Stats{Requests: t.requests.Load(), Failures: t.failures.Load(), BytesIn: t.bytesIn.Load(), BytesOut: t.bytesOut.Load()}
 }
