@@ -34,7 +34,11 @@ func (sh *Shelf) even(ctx context.Context, s *bsds.State) error {
 		}
 		have := make([][]bsds.Archive, len(homes))
 		for i, p := range homes {
-			if have[i], err = list(ctx, p, era.ID); err != nil {
+			// The name of one may be listed and yet not durable, if failing to make it so is what retired the copy.
+			if have[i], err = list(ctx, p, era.ID); err == nil && len(have[i]) > 0 && p.copy != bsds.NoCopy {
+				err = sh.fs.SyncDir(p.name)
+			}
+			if err != nil {
 				return err
 			}
 		}

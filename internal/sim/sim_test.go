@@ -63,6 +63,11 @@ func check(t *testing.T, s schedule) *run {
 	return r
 }
 
+// One schedule in a few hundred thousand has this in it.
+func TestAnArchiveWhoseNameFailedToSyncIsMadeDurableWhenItsCopyReturns(t *testing.T) {
+	check(t, schedule{seed: 348954})
+}
+
 func TestRandomSchedulesKeepThePromises(t *testing.T) {
 	first, end := seeds(*schedules)
 	for seed := first; seed < end; seed++ {
