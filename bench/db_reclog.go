@@ -76,7 +76,7 @@ func (db *storeDB) get(key uint64) (length int, err error) {
 func (db *storeDB) scan(from uint64, n int) (length int, err error) {
 	err = db.View(db.ctx, func(tx *store.Tx) error {
 		length = 0
-		for e, err := range tx.Scan(db.table, encodeKey(from), encodeKey(from+uint64(n))) {
+		for e, err := range tx.ScanBorrowed(db.table, encodeKey(from), encodeKey(from+uint64(n))) {
 			if err != nil {
 				return err
 			}

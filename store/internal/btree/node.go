@@ -47,9 +47,12 @@ func (n node) used() int          { return nodeBytes - n.gap() - n.field(atDead)
 
 type cell []byte
 
-func (n node) cell(i int) cell {
-	c := n.Page[uint16(n.slot(i)):]
-	return c[:cellHeadBytes+int(le.Uint16(c))+int(le.Uint16(c[2:])&^blobFlag)]
+func (n node) offset(i int) int { return int(uint16(n.slot(i))) }
+func (n node) cell(i int) cell  { return cellAt(n.Page[n.offset(i):]) }
+
+func cellAt(b []byte) cell {
+	size := cellHeadBytes + int(le.Uint16(b)) + int(le.Uint16(b[2:])&^blobFlag)
+	return b[:size:size]
 }
 
 func (c cell) key() []byte       { return c[cellHeadBytes : cellHeadBytes+le.Uint16(c)] }
@@ -147,7 +150,7 @@ func (n node) setSlot(i, offset int) {
 func (n node) share(prefix []byte) {
 	n.setField(atPrefix, copy(n.Page[atShared:atSlots], prefix))
 	for i := range n.count() {
-		n.setSlot(i, int(uint16(n.slot(i))))
+		n.setSlot(i, n.offset(i))
 	}
 }
 

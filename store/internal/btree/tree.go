@@ -38,6 +38,9 @@ func (it Item) Key() []byte { return it.cell.key() }
 // Tag returns the item's tag.
 func (it Item) Tag() uint64 { return it.cell.tag() }
 
+// Value returns the item's value, unless that is long, and needs AppendValue.
+func (it Item) Value() (_ []byte, whole bool) { return it.cell.value(), !it.cell.isBlob() }
+
 // Len returns the length of the item's value.
 func (it Item) Len() int {
 	start, _, rest := it.cell.parts()
@@ -127,6 +130,48 @@ func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
 		from = bytes.Clone(bound)
 	}
 	return nil
+}
+
+// A Run is copies of some items that follow one another.
+type Run struct {
+	Items []Item
+	Cells []byte // which they refer to; the next Copy reuses this, unless it is made nil
+}
+
+// Copy fills a run with at most so many items of one leaf, from a key up to another, or with nil to the end. It returns
+// the key to go on from, or nil if there are no more.
+//
+// It copies the stretch of the page that their cells lie in, which is faster than taking each by itself.
+func (t *Tree) Copy(run *Run, from, to []byte, most int) (next []byte, _ error) {
+	if run.Items = run.Items[:0]; t.Root == 0 {
+		return nil, nil
+	}
+	leaf, next, err := t.findLeaf(from)
+	if err != nil {
+		return nil, err
+	}
+	first, _ := leaf.search(from)
+	end := min(first+most, leaf.count())
+	if end < leaf.count() {
+		next = leaf.cell(end).key()
+	}
+	if to != nil && (next == nil || bytes.Compare(next, to) >= 0) {
+		end, _ = leaf.search(to)
+		next = nil
+	}
+	low, highest := pager.PageBytes, first
+	for i := first; i < end; i++ {
+		if low = min(low, leaf.offset(i)); leaf.offset(i) > leaf.offset(highest) {
+			highest = i
+		}
+	}
+	if first < end {
+		run.Cells = append(run.Cells[:0], leaf.Page[low:leaf.offset(highest)+len(leaf.cell(highest))]...)
+		for i := first; i < end; i++ {
+			run.Items = append(run.Items, Item{cellAt(run.Cells[leaf.offset(i)-low:])})
+		}
+	}
+	return bytes.Clone(next), nil
 }
 
 // Drop empties the tree. Pages that only an unreadable one points to stay in use.
