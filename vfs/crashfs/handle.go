@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"syscall"
-	"unsafe"
 
 	"example.com/reclog/vfs"
 )
@@ -160,11 +159,10 @@ func (h *handle) checkUse(kind Kind) error {
 }
 
 func (h *handle) checkPlace(b []byte, offset int64) error {
-	address := uintptr(unsafe.Pointer(unsafe.SliceData(b)))
 	switch {
 	case offset < 0:
 		return syscall.EINVAL
-	case h.mode&vfs.Direct != 0 && len(b) > 0 && (uintptr(offset)|uintptr(len(b))|address)%vfs.Alignment != 0:
+	case h.mode&vfs.Direct != 0 && len(b) > 0 && !vfs.IsAligned(b, offset):
 		return errMisaligned
 	}
 	return nil
