@@ -9,7 +9,7 @@ import (
 	"example.com/reclog/vfs/crashfs"
 )
 
-// journal is the program in the README.
+// journal is the program in docs/log.md.
 func journal(ctx context.Context, dir string) error {
 	log, err := logmgr.Open(dir, logmgr.Options{}) // creates, or restarts
 	if err != nil {
