@@ -120,12 +120,16 @@ func (a *Admin) execute(ctx context.Context, words []mqsc.Word) Reply {
 // Exclusive wraps a command that reads a definition and then changes it, so that two cannot interleave.
 func (a *Admin) Exclusive(run func(context.Context, *Request) error) func(context.Context, *Request) error {
 	return func(ctx context.Context, r *Request) error {
-		select {
-		case a.defining <- struct{}{}:
-			defer func() { <-a.defining }()
-			return run(ctx, r)
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return a.exclusively(ctx, func() error { return run(ctx, r) })
+	}
+}
+
+func (a *Admin) exclusively(ctx context.Context, do func() error) error {
+	select {
+	case a.defining <- struct{}{}:
+		defer func() { <-a.defining }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }

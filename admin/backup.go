@@ -37,18 +37,6 @@ func (a *Admin) backupRefusal() error {
 	return nil
 }
 
-// Backup implements [Target].
-func (c *Client) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
-	ans, err := c.call(ctx, call{Op: opBackup})
-	return ans.Backup, err
-}
-
-// SetBackupOptions implements [Target].
-func (c *Client) SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error {
-	_, err := c.call(ctx, call{Op: opSetBackup, Backup: opts})
-	return err
-}
-
 // latestBackup returns the zero value if there is none.
 func (s Status) latestBackup() (latest logmgr.BackupStatus) {
 	if len(s.Backups) > 0 {

@@ -90,7 +90,7 @@ func (a *Admin) matchStructures(pattern string) (names []string) {
 
 func (a *Admin) defineStructure(ctx context.Context, r *Request) error {
 	if _, err := a.store.FindStructure(r.Name); err == nil && !r.Has("REPLACE") {
-		return fmt.Errorf("CFSTRUCT(%s) exists already; add REPLACE, or use ALTER", r.Name)
+		return Exists("CFSTRUCT", r.Name)
 	}
 	return a.sizeStructure(ctx, r)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 )
 
@@ -89,6 +90,18 @@ func (c *Client) Status(ctx context.Context) (status Status, _ error) {
 		err = json.Unmarshal(ans.Status, &status)
 	}
 	return status, err
+}
+
+// Backup implements [Target].
+func (c *Client) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
+	ans, err := c.call(ctx, call{Op: opBackup})
+	return ans.Backup, err
+}
+
+// SetBackupOptions implements [Target].
+func (c *Client) SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error {
+	_, err := c.call(ctx, call{Op: opSetBackup, Backup: opts})
+	return err
 }
 
 // OpenQueue implements [Target]. The queue takes the place of any that was opened before.

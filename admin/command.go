@@ -3,9 +3,8 @@ package admin
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"example.com/reclog/internal/mqsc"
 )
@@ -40,6 +39,19 @@ type Command struct {
 	takesList bool // of names
 }
 
+// Every command of MQ for z/OS may say which members of a group are to run it. Blank means this one.
+var lacksScope = map[string][]string{"CMDSCOPE": {""}}
+
+// Lacks makes a [Command]'s Lacks of CMDSCOPE, others, and the keywords that only tune MQ's own machinery, whatever their values.
+func Lacks(others map[string][]string, tuning ...string) map[string][]string {
+	all := maps.Clone(lacksScope)
+	maps.Copy(all, others)
+	for _, key := range tuning {
+		all[key] = []string{"*"}
+	}
+	return all
+}
+
 // Lists makes a [Command]'s List of a function that neither waits nor fails.
 func Lists(list func(*Request) []Object) func(context.Context, *Request) ([]Object, error) {
 	return func(_ context.Context, r *Request) ([]Object, error) { return list(r), nil }
@@ -51,46 +63,12 @@ func (c *Command) shows(key string) bool {
 	return slices.Contains(c.Text, key) || slices.Contains(c.Numbers, key)
 }
 
-// A Check returns a value in its usual form, or an error that says what is wanted.
-type Check func(value string) (string, error)
-
-// AnyText accepts every value.
-func AnyText(value string) (string, error) { return value, nil }
-
-// OneOf accepts these values, in any case.
-func OneOf(choices ...string) Check {
-	return func(value string) (string, error) {
-		if value = strings.ToUpper(value); !slices.Contains(choices, value) {
-			return "", fmt.Errorf("want %s", either(choices))
-		}
-		return value, nil
-	}
-}
-
-// Between accepts the whole numbers from least to most.
-func Between(least, most int) Check {
-	return func(value string) (string, error) {
-		n, err := strconv.Atoi(value)
-		if err != nil || n < least || n > most {
-			return "", fmt.Errorf("want a number from %d to %d", least, most)
-		}
-		return strconv.Itoa(n), nil
-	}
-}
-
-func either(choices []string) string {
-	last := len(choices) - 1
-	if last < 1 {
-		return strings.Join(choices, "")
-	}
-	return strings.Join(choices[:last], ", ") + " or " + choices[last]
-}
-
 // find returns the command that the first two words name.
 func (a *Admin) find(words []mqsc.Word) (*Command, *mqsc.SyntaxError) {
 	var verbs, objects []string
 	for i, c := range a.commands {
-		if verbs = append(verbs, c.Verb); len(words) == 0 || words[0].Key != c.Verb || words[0].Values != nil {
+		verbs = append(verbs, c.Verb)
+		if len(words) == 0 || words[0].Key != c.Verb || words[0].Values != nil {
 			continue
 		}
 		if len(words) > 1 && words[1].Key == c.Object {

@@ -79,12 +79,12 @@ func (a *Admin) listEveryQueue(r *Request) []Object {
 
 // createQueue defines a queue with the default settings, unless its name may be that of one elsewhere.
 func (a *Admin) createQueue(ctx context.Context, name string) (q *store.Queue, _ error) {
-	err := a.Exclusive(func(ctx context.Context, _ *Request) (err error) {
+	err := a.exclusively(ctx, func() (err error) {
 		if !a.elsewhere(name) && (a.router.Open == nil || !a.router.Open()) {
 			q, err = a.store.Queue(ctx, name)
 		}
 		return err
-	})(ctx, nil)
+	})
 	return q, err
 }
 

@@ -3,26 +3,12 @@ package admin
 import (
 	"context"
 	"errors"
-	"maps"
 	"path/filepath"
 	"strconv"
 
 	"example.com/reclog/compress"
 	"example.com/reclog/logmgr"
 )
-
-// Every command of MQ for z/OS may say which members of a group are to run it. Blank means this one.
-var lacksScope = map[string][]string{"CMDSCOPE": {""}}
-
-// Lacks makes a [Command]'s Lacks of CMDSCOPE, others, and the keywords that only tune MQ's own machinery, whatever their values.
-func Lacks(others map[string][]string, tuning ...string) map[string][]string {
-	all := maps.Clone(lacksScope)
-	maps.Copy(all, others)
-	for _, key := range tuning {
-		all[key] = []string{"*"}
-	}
-	return all
-}
 
 func (a *Admin) logCommands() []Command {
 	onlyLog := map[string]Check{"LOG": nil}
@@ -54,8 +40,8 @@ func (a *Admin) listLog(*Request) []Object {
 	m, h := a.log.Map(), a.log.Health()
 	settings := func(which string, m logmgr.Map) Object {
 		return Object{
-			{"TYPE", which}, {"COMPLOG", m.Compression.String()}, Number("MAXARCH", m.MaxArchives), yesNo("OFFLOAD", m.Archiving),
-			yesNo("TWOACTV", len(m.Copies) > 1), yesNo("TWOARCH", len(m.Destinations) > 1),
+			{"TYPE", which}, {"COMPLOG", m.Compression.String()}, Number("MAXARCH", m.MaxArchives), YesNo("OFFLOAD", m.Archiving),
+			YesNo("TWOACTV", len(m.Copies) > 1), YesNo("TWOARCH", len(m.Destinations) > 1),
 			Number("LOGS", len(m.DataSets)), Number("LOGSIZE", m.DataSetSize),
 		}
 	}
@@ -91,15 +77,8 @@ func (a *Admin) listLog(*Request) []Object {
 	}
 	return append(objects, Object{
 		{"TYPE", "STATUS"}, {"LOGRBA", m.Bounds.End.String()}, {"OFFLSTAT", offload}, {"OFFLRBA", m.Archived.String()},
-		Number("FULLLOGS", full), yesNo("LOGSUSP", h.Suspended), {"OFFLERR", h.OffloadFailure},
+		Number("FULLLOGS", full), YesNo("LOGSUSP", h.Suspended), {"OFFLERR", h.OffloadFailure},
 	})
-}
-
-func yesNo(key string, yes bool) Attribute {
-	if yes {
-		return Attribute{key, "YES"}
-	}
-	return Attribute{key, "NO"}
 }
 
 // settings returns the keywords of a SET command or, for DEFAULT, these initial ones.

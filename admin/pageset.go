@@ -62,7 +62,7 @@ func (a *Admin) hasPool(id int) bool {
 
 func (a *Admin) definePool(ctx context.Context, r *Request) error {
 	if a.hasPool(r.id()) && !r.Has("REPLACE") {
-		return fmt.Errorf("BUFFPOOL(%s) exists already; add REPLACE, or use ALTER", r.Name)
+		return Exists("BUFFPOOL", r.Name)
 	}
 	return a.sizePool(ctx, r)
 }

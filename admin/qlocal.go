@@ -58,14 +58,6 @@ func (a *Admin) queueCommands() []Command {
 	return append(commands, everyQueue)
 }
 
-// OneName accepts a name that is not generic.
-func OneName(name string) (string, error) {
-	if mqsc.Generic(name) {
-		return "", errors.New("want one name; only DISPLAY and BACKUP take a generic one")
-	}
-	return name, nil
-}
-
 func (a *Admin) listQueues(r *Request) (objects []Object) {
 	structures := a.store.Structures()
 	list := func(queues []store.ObjectInfo, disposition, structure string) {
@@ -136,7 +128,7 @@ func (a *Admin) defineQueue(ctx context.Context, r *Request) error {
 	}
 	if old, err := in.FindQueue(r.Name); err == nil {
 		if !r.Has("REPLACE") {
-			return fmt.Errorf("QLOCAL(%s) exists already; add REPLACE, or use ALTER", r.Name)
+			return Exists("QLOCAL", r.Name)
 		}
 		opts.PageSet = old.Options().PageSet // its messages stay where they are
 	} else if other, err := a.structureWith(r.Name); err == nil && r.shared() {
@@ -166,7 +158,8 @@ func (a *Admin) setQueue(ctx context.Context, r *Request, in home, opts store.Qu
 			return err
 		}
 	}
-	if !slices.ContainsFunc(a.store.Usage().PageSets, func(p store.PageSetUsage) bool { return p.ID == opts.PageSet }) {
+	// The store would refuse these too, but in the names of its options, which are not MQSC's.
+	if _, defined := a.poolOf(opts.PageSet); !defined {
 		return fmt.Errorf("PSID(%d) is not defined; run DEFINE PSID(%[1]d) BUFFPOOL(0) first", opts.PageSet)
 	} else if opts.MaxAttempts > 0 && opts.DeadLetter == r.Name {
 		return errors.New("BOQNAME must be another queue")

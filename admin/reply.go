@@ -80,6 +80,14 @@ func Number[T int | int64 | uint64](key string, n T) Attribute {
 	return Attribute{key, strconv.FormatInt(int64(n), 10)}
 }
 
+// YesNo returns an attribute that is YES or NO.
+func YesNo(key string, yes bool) Attribute {
+	if yes {
+		return Attribute{key, "YES"}
+	}
+	return Attribute{key, "NO"}
+}
+
 // Get returns the value of an attribute, or "" if there is none.
 func (o Object) Get(key string) string {
 	if i := slices.IndexFunc(o, func(a Attribute) bool { return a.Key == key }); i >= 0 {

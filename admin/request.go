@@ -178,3 +178,8 @@ func (r *Request) display(ctx context.Context, c *Command) ([]Object, error) {
 func NotFound(object, name string) error {
 	return fmt.Errorf("%s(%s) was not found; a name with lower case needs quotes", object, name)
 }
+
+// Exists is the error for an object that a DEFINE without REPLACE names, and that exists.
+func Exists(object, name string) error {
+	return fmt.Errorf("%s(%s) exists already; add REPLACE, or use ALTER", object, name)
+}

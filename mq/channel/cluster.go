@@ -60,8 +60,8 @@ func (m *Manager) Trigger(name string) error {
 func (m *Manager) Hasten(name string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ch := m.channels[name]; ch != nil && len(ch.instances) > 0 && ch.instances[0].status.State == Retrying {
-		nudge(ch.instances[0].wake)
+	if ch := m.channels[name]; ch != nil {
+		ch.hasten()
 	}
 }
 

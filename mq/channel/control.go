@@ -25,18 +25,20 @@ func (m *Manager) Start(ctx context.Context, name string) error {
 		r.Stopped = false
 		return nil
 	}, func(ch *channel, err error) error {
-		if err == nil && ch.dials() {
+		switch {
+		case err != nil:
+			return err
+		case ch.dials():
 			return m.launch(ch)
-		} else if err == nil {
-			ch.unstop()
 		}
-		return err
+		ch.unstop()
+		return nil
 	})
 }
 
 // unstop retires the instance that stands for a stopped channel.
 func (ch *channel) unstop() {
-	if len(ch.instances) > 0 && ch.instances[0].status.State == Stopped {
+	if ch.state() == Stopped {
 		ch.instances[0].move(retire)
 	}
 }
@@ -52,14 +54,12 @@ func (m *Manager) launch(ch *channel) error {
 		if in, err = m.enter(ch); err != nil {
 			return err
 		}
-	case ch.instances[0].status.State == Stopped: // it keeps its place among the current
+	case ch.state() == Stopped: // it keeps its place among the current
 		ch.drop(ch.instances[0])
 		in = m.newInstance(ch)
 		in.status.State = Stopped
 	default:
-		if in = ch.instances[0]; in.status.State == Retrying {
-			nudge(in.wake)
-		}
+		ch.hasten()
 		return nil
 	}
 	in.local = true
@@ -178,56 +178,4 @@ func (m *Manager) Resolve(ctx context.Context, name string, commit bool) error {
 		return fmt.Errorf("mq: channel %s has no batch in doubt", name)
 	}
 	return m.settle(ctx, b, commit)
-}
-
-// Rearm sets the triggers afresh. Call it when a transmission queue has been defined or changed.
-func (m *Manager) Rearm() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, ch := range m.channels {
-		m.arm(ch)
-	}
-}
-
-// arm sets or clears a channel's trigger, as its state calls for. It is called with the manager locked.
-func (m *Manager) arm(ch *channel) {
-	if ch.disarm != nil {
-		ch.disarm()
-		ch.disarm = nil
-	}
-	if !m.online || !ch.Type.Sends() || !ch.dials() || len(ch.instances) > 0 {
-		return
-	}
-	ctx, disarm := context.WithCancel(m.life)
-	ch.disarm = disarm
-	d := ch.Definition
-	m.running.Go(func() {
-		q, triggered, err := m.cfg.Host.Transmission(d.TransmissionQueue)
-		for err == nil && triggered && ctx.Err() == nil {
-			if _, inDoubt := m.doubtful(d.Name); !inDoubt {
-				err = m.cfg.Store.Await(ctx, q)
-			}
-			m.mu.Lock()
-			if err == nil && ctx.Err() == nil && m.channels[d.Name] == ch {
-				_ = m.launch(ch) // which disarms, unless the limit is reached
-			}
-			m.mu.Unlock()
-			sleep(ctx, max(d.ShortRetry.Interval, time.Second), nil)
-		}
-	})
-}
-
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-wake:
-	case <-time.After(d):
-	}
-}
-
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

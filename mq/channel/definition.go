@@ -127,13 +127,11 @@ const (
 func (d Definition) Check() error {
 	d = d.OrDefault()
 	wrong := func(what string) error { return fmt.Errorf("mq: channel %s: %s", d.Name, what) }
-	if err := CheckName("channel", d.Name); err != nil {
+	if err := cmp.Or(CheckName("channel", d.Name), d.Scope.Check()); err != nil {
 		return err
 	}
 	clustered := d.Type == ClusterSender || d.Type == ClusterReceiver
 	switch {
-	case d.Scope.Check() != nil:
-		return d.Scope.Check()
 	case !clustered && (d.Scope != Scope{} || d.Automatic):
 		return wrong("only a cluster sender or receiver is in a cluster")
 	case callers[d.Type] == nil:

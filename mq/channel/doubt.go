@@ -40,6 +40,14 @@ func (m *Manager) doubtful(name string) (batch, bool) {
 	return b, ok
 }
 
+// BatchOwner returns the channel, if one is defined, whose batches are prepared under names such as xid.
+func (m *Manager) BatchOwner(xid string) (name string, ok bool) {
+	rest, ok := strings.CutPrefix(xid, "channel ")
+	name, _, _ = strings.Cut(rest, " to ")
+	_, err := m.Definition(name)
+	return name, ok && err == nil
+}
+
 // InDoubt reports whether a channel has a batch in doubt.
 func (m *Manager) InDoubt(name string) bool {
 	_, ok := m.doubtful(name)

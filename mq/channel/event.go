@@ -54,8 +54,10 @@ func (in *instance) announce(kind EventKind, message event.Message, cause error)
 	if cause != nil {
 		e.Reason = cause.Error()
 	}
-	in.m.events = append(in.m.events, e)[:min(len(in.m.events)+1, eventDepth)]
-	nudge(in.m.eventful)
+	if len(in.m.events) < eventDepth {
+		in.m.events = append(in.m.events, e)
+	}
+	in.m.eventful.Ring()
 }
 
 // recordEvents writes events apart from the channels, so that a full log holds up no change of state.

@@ -5,10 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"example.com/reclog/internal/event"
-	"example.com/reclog/mq/internal/wire"
+	"example.com/reclog/mq/internal/wake"
 )
 
 // An instance is one life of a channel, for as long as that is current. One that only receives or serves clients can
@@ -18,7 +17,7 @@ type instance struct {
 	ch    *channel
 	local bool          // it was started from this end
 	done  chan struct{} // nil if it has no goroutine
-	wake  chan struct{} // it has a slot, or is to retry now
+	bell  wake.Bell     // it has a slot, or is to retry now
 
 	ctx     context.Context // ends when it must stop at once
 	abort   context.CancelCauseFunc
@@ -41,15 +40,30 @@ var (
 
 var errSuperseded = errors.New("mq: the partner has connected anew")
 
-// newInstance, and every method of an instance up to run, is called with the manager locked.
+// newInstance, and every method of an instance in this file, is called with the manager locked.
 func (m *Manager) newInstance(ch *channel) *instance {
-	in := &instance{m: m, ch: ch, def: ch.Definition, wake: make(chan struct{}, 1)}
+	in := &instance{m: m, ch: ch, def: ch.Definition, bell: wake.NewBell()}
 	in.status = Status{Channel: ch.Name, Type: ch.Type, State: Inactive, Address: ch.Address, TransmissionQueue: ch.TransmissionQueue}
 	in.ctx, in.abort = context.WithCancelCause(m.life)
 	in.calm, in.quiesce = context.WithCancelCause(in.ctx)
 	ch.instances = append(ch.instances, in)
 	m.arm(ch)
 	return in
+}
+
+// state returns that of the channel's oldest instance, or Inactive.
+func (ch *channel) state() State {
+	if len(ch.instances) == 0 {
+		return Inactive
+	}
+	return ch.instances[0].status.State
+}
+
+// hasten has a channel that is waiting to retry do so now.
+func (ch *channel) hasten() {
+	if ch.state() == Retrying {
+		ch.instances[0].bell.Ring()
+	}
 }
 
 func (ch *channel) drop(in *instance) {
@@ -99,14 +113,9 @@ func (in *instance) initialize() error {
 	if patient {
 		in.move(queueUp)
 	}
-	select {
-	case <-in.wake:
-	default:
-	}
+	in.bell.Clear()
 	if m.gate.take() {
-		in.slot = true
-		in.move(getSlot)
-		nudge(in.wake)
+		in.occupy()
 		return nil
 	}
 	err := fmt.Errorf("%w: %s cannot become active, for %d are (ACTCHL)", ErrLimit, in.def.Name, m.gate.active)
@@ -123,11 +132,16 @@ func (in *instance) initialize() error {
 	return err
 }
 
-func (in *instance) admit() {
+// occupy takes up the slot that the gate has given.
+func (in *instance) occupy() {
 	in.slot = true
 	in.move(getSlot)
+	in.bell.Ring()
+}
+
+func (in *instance) admit() {
+	in.occupy()
 	in.announce(Activated, event.ChannelActivated, nil)
-	nudge(in.wake)
 }
 
 func (in *instance) stop(force bool, cause error) {
@@ -148,101 +162,4 @@ func (in *instance) rest() {
 	} else {
 		in.move(retire)
 	}
-}
-
-// run is the life of an instance that was started here.
-func (in *instance) run() {
-	defer close(in.done)
-	for {
-		select {
-		case <-in.wake:
-		case <-in.ctx.Done():
-		}
-		if !in.update(func() bool { return in.slot }) {
-			return
-		}
-		pause, again := in.conclude(in.dial())
-		if !again {
-			return
-		}
-		sleep(in.calm, pause, in.wake)
-		if !in.update(func() bool { return in.calm.Err() == nil && in.initialize() == nil }) {
-			return
-		}
-	}
-}
-
-func (in *instance) update(f func() bool) bool {
-	in.m.mu.Lock()
-	defer in.m.mu.Unlock()
-	return f()
-}
-
-func (in *instance) step(i input) {
-	in.update(func() bool { in.move(i); return true })
-}
-
-func (in *instance) note(f func(*Status)) {
-	in.update(func() bool { f(&in.status); return true })
-}
-
-func (in *instance) doing(s Substate) { in.note(func(status *Status) { status.Substate = s }) }
-
-// bound marks the start of work. The count of retries stands, for the work may fail every time.
-func (in *instance) bound(sequence uint64) {
-	in.update(func() bool {
-		in.status.Sequence, in.status.Started, in.status.Err = sequence, time.Now(), nil
-		in.move(bind)
-		in.announce(Started, event.ChannelStarted, nil)
-		return true
-	})
-}
-
-func isNormal(err error) bool {
-	end, told := errors.AsType[*wire.End](err)
-	return told && end.Normal || errors.Is(err, errStopped) || errors.Is(err, errIdle) || errors.Is(err, errCalling)
-}
-
-// retryIntervalMin keeps a channel that fails at once from spinning.
-const retryIntervalMin = 10 * time.Millisecond
-
-// conclude decides what follows a connection's end, and returns how long to wait if that is a retry.
-func (in *instance) conclude(cause error) (pause time.Duration, again bool) {
-	m, d := in.m, &in.def
-	var giveUp bool
-	in.update(func() bool {
-		in.move(end)
-		in.status.Err = cause
-		again = in.local && d.Type.Sends() && !errors.Is(cause, errIdle) && in.calm.Err() == nil
-		switch long := in.status.Retries - max(d.ShortRetry.Count, 0); {
-		case d.Type.Sends() && (errors.Is(cause, ErrSequence) || errors.Is(cause, ErrInDoubt)), again && long >= max(d.LongRetry.Count, 0):
-			giveUp = true
-		case long < 0:
-			pause = d.ShortRetry.Interval
-		default:
-			pause = d.LongRetry.Interval
-		}
-		switch {
-		case errors.Is(cause, ErrSequence):
-			in.announce(Ended, event.SequenceError, cause)
-		case isNormal(cause):
-			in.announce(Ended, event.ChannelEnded, cause)
-		default:
-			in.announce(Ended, event.ChannelFailed, cause)
-		}
-		return true
-	})
-	if giveUp { // if that cannot be stored, it goes on trying
-		pause = d.LongRetry.Interval
-		_ = m.change(in.calm, d.Name, func(_ *channel, r *record) error { r.Stopped = true; return nil }, nil)
-	}
-	return max(pause, retryIntervalMin), in.update(func() bool {
-		if again = again && in.calm.Err() == nil && !in.ch.Stopped; again {
-			in.status.Retries++
-			in.move(retry)
-		} else {
-			in.rest()
-		}
-		return again
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/reclog/mq/internal/wake"
 	"example.com/reclog/mq/internal/wire"
 	"example.com/reclog/store"
 )
@@ -35,11 +36,10 @@ func (in *instance) receive(l *link) (err error) {
 func (r *receiver) resynchronise() (err error) {
 	m, ctx := r.m, r.Context()
 	// An earlier link could yet commit a batch that we are about to deny.
-	r.update(func() bool {
-		err = m.supersede(ctx, r.def.Name, func(in *instance) bool { return in.receiving && in.status.Partner == r.partner.QueueManager })
-		r.receiving = err == nil
-		return true
-	})
+	m.mu.Lock()
+	err = m.supersede(ctx, r.def.Name, func(in *instance) bool { return in.receivesFrom(r.partner.QueueManager) })
+	r.receiving = err == nil
+	m.mu.Unlock()
 	if err != nil {
 		return err
 	} else if r.position, err = m.positions.Get(ctx, r.key); err != nil {
@@ -58,6 +58,11 @@ func (r *receiver) resynchronise() (err error) {
 		return err
 	}
 	return r.Send(&r.position)
+}
+
+// receivesFrom is called with the manager locked.
+func (in *instance) receivesFrom(partner string) bool {
+	return in.receiving && in.status.Partner == partner
 }
 
 func isFull(err error) bool {
@@ -129,7 +134,7 @@ func (r *receiver) persevere(tx *store.Tx, m store.Message, err error) (delivere
 	ctx := r.Context()
 	for tries := 0; isFull(err) && tries < r.def.MessageRetry.Count; tries++ {
 		r.step(pause)
-		if sleep(ctx, r.def.MessageRetry.Interval, r.calm.Done()); r.calm.Err() != nil {
+		if wake.Sleep(ctx, r.def.MessageRetry.Interval, r.calm.Done()); r.calm.Err() != nil {
 			return false, context.Cause(r.calm)
 		}
 		r.step(resume)

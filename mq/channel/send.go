@@ -40,13 +40,10 @@ func (in *instance) send(l *link) error {
 	if err != nil {
 		return err
 	}
-	if !in.update(func() bool {
-		m.draining[name] = cmp.Or(m.draining[name], in)
-		return m.draining[name] == in
-	}) {
+	if !in.claim(name) {
 		return fmt.Errorf("%w: another channel is sending from %q", ErrInUse, name)
 	}
-	defer in.update(func() bool { delete(m.draining, name); return true })
+	defer in.unclaim(name)
 	for other := range m.inDoubt("") { // if that is backed out, its messages must still go first
 		if d, _ := m.Definition(other); other != in.def.Name && d.TransmissionQueue == name {
 			return fmt.Errorf("%w: %s has a batch from %q in doubt; start it, or resolve it", ErrInUse, other, name)
@@ -64,6 +61,21 @@ func (in *instance) send(l *link) error {
 	s.committing.Wait()
 	l.Abort(err)
 	return err
+}
+
+// claim makes the instance the only one that sends from a transmission queue, unless another is.
+func (in *instance) claim(queue string) bool {
+	m := in.m
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.draining[queue] = cmp.Or(m.draining[queue], in)
+	return m.draining[queue] == in
+}
+
+func (in *instance) unclaim(queue string) {
+	in.m.mu.Lock()
+	defer in.m.mu.Unlock()
+	delete(in.m.draining, queue)
 }
 
 // listen notices the end of the link even while the sender is idle.
@@ -104,8 +116,9 @@ func (s *sender) resynchronise() error {
 			return err
 		}
 	}
-	var reset uint64
-	s.update(func() bool { reset = s.ch.Reset; return true })
+	m.mu.Lock()
+	reset := s.ch.Reset
+	m.mu.Unlock()
 	ours, err := m.positions.Get(ctx, s.key)
 	if s.sequence = ours.Sequence; err != nil {
 		return err
@@ -188,8 +201,9 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 	b := batch{s.def.Name, s.partner.QueueManager, rand.Uint64() | 1, s.sequence, s.sequence + uint64(count)}
 	next := wire.Position{Batch: b.id, Sequence: b.through}
 	err = s.Flush()
-	if s.committing.Wait(); cmp.Or(err, s.commitErr) != nil {
-		return 0, cmp.Or(err, s.commitErr)
+	s.committing.Wait()
+	if err := cmp.Or(err, s.commitErr); err != nil {
+		return 0, err
 	} else if err := s.m.positions.Set(ctx, tx, s.key, &next); err != nil {
 		return 0, err
 	} else if err := tx.Prepare(b.xid()); err != nil {

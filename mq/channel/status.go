@@ -71,8 +71,8 @@ func (m *Manager) Statuses() (all []Status) {
 func (m *Manager) State(name string) State {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if ch := m.channels[name]; ch != nil && len(ch.instances) > 0 {
-		return ch.instances[0].status.State
+	if ch := m.channels[name]; ch != nil {
+		return ch.state()
 	}
 	return Inactive
 }

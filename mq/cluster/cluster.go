@@ -8,25 +8,17 @@ package cluster
 import (
 	"context"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"example.com/reclog/internal/event"
 	"example.com/reclog/mq/channel"
-	"example.com/reclog/mq/internal/rows"
+	"example.com/reclog/mq/internal/wake"
 	"example.com/reclog/store"
 )
 
 // CommandQueue is where the updates from other members' repositories arrive.
 const CommandQueue = "SYSTEM.CLUSTER.COMMAND.QUEUE"
-
-// The [store.Attributes] that make a local queue a cluster queue: one cluster's name, or a namelist's.
-const (
-	ClusterKey  = "CLUSTER"
-	NamelistKey = "CLUSNL"
-)
 
 // A Host is the queue manager that a manager works for.
 type Host interface {
@@ -57,7 +49,8 @@ type Manager struct {
 	life        context.Context
 	end         context.CancelFunc
 	running     sync.WaitGroup
-	wake, move  chan struct{}
+	roundDue    wake.Bell
+	moveDue     wake.Bell     // messages may be waiting on a sender that has failed
 	changing    chan struct{} // held while a definition is stored
 	unpublished atomic.Int64  // changes to definitions that its own cards may not show yet
 
@@ -76,7 +69,7 @@ type Manager struct {
 func Open(ctx context.Context, cfg Config) (*Manager, error) {
 	m := &Manager{
 		cfg: cfg, log: event.Log{Logger: cfg.Logger}, tables: newTables(cfg.Store),
-		wake: make(chan struct{}, 1), move: make(chan struct{}, 1), changing: make(chan struct{}, 1), rounded: make(chan struct{}),
+		roundDue: wake.NewBell(), moveDue: wake.NewBell(), changing: make(chan struct{}, 1), rounded: make(chan struct{}),
 		repositories: map[string]*repository{}, senders: map[string]*sender{}, turns: map[tag]int{}, choosy: map[string][]string{},
 	}
 	if err := m.load(ctx); err != nil {
@@ -108,24 +101,7 @@ func (m *Manager) Close() {
 // through the store itself.
 func (m *Manager) Changed() {
 	m.unpublished.Add(1)
-	m.nudge()
-}
-
-// nudge brings a round.
-func (m *Manager) nudge() { nudge(m.wake) }
-
-func (m *Manager) rest(d time.Duration) {
-	select {
-	case <-m.life.Done():
-	case <-time.After(d):
-	}
-}
-
-func nudge(wake chan<- struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
+	m.roundDue.Ring()
 }
 
 // repository, like sender, is called with the manager locked, and makes one if need be.
@@ -141,51 +117,4 @@ func (m *Manager) sender(name string) *sender {
 		m.senders[name] = &sender{memos: map[string]*memo{}}
 	}
 	return m.senders[name]
-}
-
-// tables are where all is kept.
-type tables struct {
-	settingRows   rows.Rows[settings]
-	memberRows    rows.Rows[memberRow] // by cluster and member, with a blank between
-	handshakeRows rows.Rows[handshake] // by channel
-}
-
-type memberRow struct {
-	Card     *card     `json:"card"`
-	Interest *interest `json:"interest,omitempty"`
-	Standing *standing `json:"standing,omitempty"` // in its own row
-}
-
-func newTables(s *store.Store) tables {
-	const table = "SYSTEM.CLUSTER.REPOSITORY"
-	return tables{
-		rows.Rows[settings]{Store: s, Table: rows.Definitions, Prefix: "clusters"},
-		rows.Rows[memberRow]{Store: s, Table: table, Prefix: "member "},
-		rows.Rows[handshake]{Store: s, Table: table, Prefix: "handshake "},
-	}
-}
-
-func (m *Manager) load(ctx context.Context) (err error) {
-	if m.settings, err = m.settingRows.Get(ctx, ""); err != nil {
-		return err
-	}
-	members, err := m.memberRows.All(ctx, "")
-	if err != nil {
-		return err
-	}
-	for key, row := range members {
-		cluster, member, _ := strings.Cut(key, " ")
-		r := m.repository(cluster)
-		if r.cards[member] = row.Card; row.Interest != nil {
-			r.interests[member] = row.Interest
-		}
-		if row.Standing != nil {
-			r.standing = *row.Standing
-		}
-	}
-	handshakes, err := m.handshakeRows.All(ctx, "")
-	for name, h := range handshakes {
-		m.sender(name).handshake = h
-	}
-	return err
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/reclog/internal/event"
 	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/internal/wire"
 	"example.com/reclog/store"
@@ -91,7 +90,7 @@ func (m *Manager) ask(t tag, began time.Time, joining bool) (deadline time.Time,
 		if !r.own().live() {
 			continue
 		} else if r.ask(t) {
-			m.nudge()
+			m.roundDue.Ring()
 		}
 		some := len(r.find(t)) > 0
 		if r.knows(t) {
@@ -149,69 +148,4 @@ func (m *Manager) hosts(t tag) (all []*card) {
 		}
 	}
 	return all
-}
-
-// reallocate moves messages off the senders that have failed, whenever a sender or a card has changed. Those of a batch
-// in doubt are locked, and stay.
-func (m *Manager) reallocate() {
-	for {
-		select {
-		case <-m.life.Done():
-			return
-		case <-m.move:
-		}
-		var broken []string
-		m.mu.Lock()
-		for name, s := range m.senders {
-			if s.broken {
-				broken = append(broken, name)
-			}
-		}
-		m.mu.Unlock()
-		for _, name := range broken {
-			if err := m.evacuate(m.life, name); err != nil && m.life.Err() == nil {
-				m.log.Say(event.RepositoryFailed, event.Cause(err))
-			}
-		}
-		m.rest(100 * time.Millisecond) // a long queue of messages that cannot move is not to be read again and again
-	}
-}
-
-// movesMax is how many messages are moved in one transaction.
-const movesMax = 256
-
-func (m *Manager) evacuate(ctx context.Context, name string) error {
-	s := m.cfg.Store
-	q, err := s.FindQueue(channel.ClusterQueuePrefix + name)
-	if err != nil || q.Depth() == 0 {
-		return nil
-	}
-	defer m.nudge() // the sender may have nothing left to be kept for
-	var batch []store.Message
-	move := func() error {
-		defer func() { batch = batch[:0] }()
-		return s.Update(ctx, func(tx *store.Tx) error {
-			for _, message := range batch {
-				before := tx.Savepoint()
-				if err := m.cfg.Host.Reroute(tx, message, func() error { return tx.Ack(message) }); err != nil {
-					if err := tx.RollbackTo(before); err != nil { // it stays where it is
-						return err
-					}
-				}
-			}
-			return nil
-		})
-	}
-	return s.View(ctx, func(tx *store.Tx) error {
-		bytes := 0
-		for message, err := range tx.BrowseToAck(q) {
-			if batch, bytes = append(batch, message), bytes+len(message.Body); err == nil && (len(batch) == movesMax || bytes > 4<<20) {
-				bytes, err = 0, move()
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return move()
-	})
 }

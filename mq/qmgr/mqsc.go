@@ -39,13 +39,6 @@ var lacksScope = admin.Lacks(map[string][]string{"QSGDISP": {"QMGR", "LIVE"}})
 
 func text(key, value string) admin.Attribute { return admin.Attribute{Key: key, Value: value} }
 
-func yesOrNo(key string, yes bool) admin.Attribute {
-	if yes {
-		return text(key, "YES")
-	}
-	return text(key, "NO")
-}
-
 func description(value string) (string, error) {
 	if len(value) > 1<<10 {
 		return "", errors.New("want at most 1 KiB")
@@ -64,7 +57,7 @@ func (qm *QueueManager) settingCommands(a *admin.Admin) []admin.Command {
 			Lacks: admin.Lacks(map[string][]string{"CHLEV": {"ENABLED"}, "CHAD": {"DISABLED"}, "CHLAUTH": {"DISABLED"}, "CONNAUTH": {""}, "DEFXMITQ": {""}}, "FORCE"),
 		},
 		{
-			Verb: "DISPLAY", Object: "QMGR", List: admin.Lists(qm.listSettings), Lacks: admin.Lacks(map[string][]string{}),
+			Verb: "DISPLAY", Object: "QMGR", List: admin.Lists(qm.listSettings), Lacks: admin.Lacks(nil),
 			Text: []string{"QMNAME", "DEADQ", "DESCR", "REPOS", "REPOSNL"}, Numbers: []string{"MAXCHL", "ACTCHL", "CURRENT", "ACTIVE"},
 		},
 	}

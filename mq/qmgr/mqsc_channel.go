@@ -152,7 +152,7 @@ func (qm *QueueManager) defineChannel(ctx context.Context, r *admin.Request) err
 	if !ok && r.Has("LIKE") {
 		return admin.NotFound("CHANNEL", r.Params["LIKE"])
 	} else if _, ok := qm.manualChannel(r.Name); ok && !r.Has("REPLACE") {
-		return exists("CHANNEL", r.Name)
+		return admin.Exists("CHANNEL", r.Name)
 	}
 	return qm.setChannel(ctx, r, model)
 }

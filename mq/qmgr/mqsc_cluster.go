@@ -21,10 +21,6 @@ func scopeOf(r *admin.Request, one, list string, old channel.Scope) (channel.Sco
 	return scope, scope.Check()
 }
 
-func queueScope(a store.Attributes) channel.Scope {
-	return channel.Scope{Cluster: a.Get(cluster.ClusterKey), Namelist: a.Get(cluster.NamelistKey)}
-}
-
 const notFixed = "NOTFIXED"
 
 // clusterAttributes are set after the attributes for transmission, so that they see the new USAGE.
@@ -32,7 +28,7 @@ var clusterAttributes = admin.QueueAttributes{
 	Params: map[string]admin.Check{"CLUSTER": admin.AnyText, "CLUSNL": admin.AnyText, "DEFBIND": admin.OneOf(notFixed, "OPEN", "GROUP")},
 	Set:    setClusterAttributes, Text: []string{"CLUSTER", "CLUSNL", "DEFBIND"},
 	Show: func(a store.Attributes) admin.Object {
-		if scope := queueScope(a); scope != (channel.Scope{}) {
+		if scope := cluster.QueueScope(a); scope != (channel.Scope{}) {
 			return admin.Object{text("CLUSTER", scope.Cluster), text("CLUSNL", scope.Namelist), text("DEFBIND", notFixed)}
 		}
 		return nil
@@ -40,7 +36,7 @@ var clusterAttributes = admin.QueueAttributes{
 }
 
 func setClusterAttributes(r *admin.Request, a store.Attributes) (store.Attributes, error) {
-	scope, err := scopeOf(r, "CLUSTER", "CLUSNL", queueScope(a))
+	scope, err := scopeOf(r, "CLUSTER", "CLUSNL", cluster.QueueScope(a))
 	switch {
 	case err != nil:
 		return a, err
@@ -52,7 +48,7 @@ func setClusterAttributes(r *admin.Request, a store.Attributes) (store.Attribute
 	case r.Text("DEFBIND", notFixed) != notFixed:
 		return a, errors.New("each message for a cluster queue is routed by itself; remove DEFBIND, or use DEFBIND(NOTFIXED)")
 	}
-	return a.With(cluster.ClusterKey, scope.Cluster).With(cluster.NamelistKey, scope.Namelist), nil
+	return cluster.WithScope(a, scope), nil
 }
 
 func (qm *QueueManager) clusterCommands() []admin.Command {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"example.com/reclog/admin"
@@ -52,9 +51,7 @@ func (qm *QueueManager) controlCommands() []admin.Command {
 
 // guardBatch refuses a unit that is a channel's batch, which the channel may be about to settle the other way.
 func (qm *QueueManager) guardBatch(xid string) error {
-	rest, ok := strings.CutPrefix(xid, "channel ")
-	name, _, _ := strings.Cut(rest, " to ")
-	if _, err := qm.channels.Definition(name); ok && err == nil {
+	if name, ok := qm.channels.BatchOwner(xid); ok {
 		return fmt.Errorf("that unit is a channel's batch; start the channel, or stop it and use RESOLVE CHANNEL('%s')", name)
 	}
 	return nil
@@ -82,7 +79,7 @@ func describeStatus(s channel.Status) admin.Object {
 		text("CONNAME", s.Address), text("RQMNAME", s.Partner),
 	}
 	if s.Type.Sends() {
-		o = append(o, text("XMITQ", s.TransmissionQueue), yesOrNo("INDOUBT", s.InDoubt), admin.Number("RETRIES", s.Retries))
+		o = append(o, text("XMITQ", s.TransmissionQueue), admin.YesNo("INDOUBT", s.InDoubt), admin.Number("RETRIES", s.Retries))
 	}
 	if !s.Started.IsZero() {
 		o = append(o, admin.Number("LSTSEQNO", s.Sequence), admin.Number("MSGS", s.Messages), admin.Number("BATCHES", s.Batches), admin.Number("BYTES", s.Bytes),
@@ -111,7 +108,7 @@ func (qm *QueueManager) listSaved(ctx context.Context, r *admin.Request) (object
 				batch = "CURLUWID"
 			}
 			objects = append(objects, admin.Object{
-				text("CHANNEL", d.Name), text("CHLTYPE", string(d.Type)), text("RQMNAME", s.Partner), yesOrNo("INDOUBT", s.InDoubt),
+				text("CHANNEL", d.Name), text("CHLTYPE", string(d.Type)), text("RQMNAME", s.Partner), admin.YesNo("INDOUBT", s.InDoubt),
 				admin.Number("LSTSEQNO", s.Sequence), text(batch, fmt.Sprintf("%016X", s.Batch)),
 			})
 		}

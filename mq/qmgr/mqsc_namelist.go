@@ -39,7 +39,7 @@ func (qm *QueueManager) defineNamelist(ctx context.Context, r *admin.Request) er
 	if !ok && r.Has("LIKE") {
 		return admin.NotFound("NAMELIST", r.Params["LIKE"])
 	} else if _, ok := qm.namelist(r.Name); ok && !r.Has("REPLACE") {
-		return exists("NAMELIST", r.Name)
+		return admin.Exists("NAMELIST", r.Name)
 	}
 	return qm.setNamelist(ctx, r, model)
 }

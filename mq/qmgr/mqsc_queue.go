@@ -18,7 +18,7 @@ func (qm *QueueManager) transmissionAttributes() admin.QueueAttributes {
 			if a.Get(usageKey) != transmission {
 				return admin.Object{text("USAGE", "NORMAL")}
 			}
-			return admin.Object{text("USAGE", transmission), yesOrNo("TRIGGER", a.Get(noTriggerKey) == "")}
+			return admin.Object{text("USAGE", transmission), admin.YesNo("TRIGGER", a.Get(noTriggerKey) == "")}
 		},
 	}
 }
@@ -74,16 +74,12 @@ func toDefine(alter map[string]admin.Check) map[string]admin.Check {
 	return define
 }
 
-func exists(object, name string) error {
-	return fmt.Errorf("%s(%s) exists already; add REPLACE, or use ALTER", object, name)
-}
-
 func (qm *QueueManager) defineRemote(ctx context.Context, r *admin.Request) error {
 	model, ok := qm.RemoteQueue(r.Params["LIKE"])
 	if !ok && r.Has("LIKE") {
 		return admin.NotFound("QREMOTE", r.Params["LIKE"])
 	} else if _, ok := qm.RemoteQueue(r.Name); ok && !r.Has("REPLACE") {
-		return exists("QREMOTE", r.Name)
+		return admin.Exists("QREMOTE", r.Name)
 	}
 	return qm.setRemote(ctx, r, model)
 }

@@ -114,23 +114,27 @@ func (qm *QueueManager) start(ctx context.Context, name string, opts Options) (e
 			return err
 		}
 	}
-	if qm.settings.Name == "" {
-		qm.settings.Name = name
-		err = qm.settingRows.Put(ctx, "", &qm.settings)
-	}
-	if err == nil {
-		qm.channels.Run()
-		qm.clusters.Run()
-	}
-	if listener == nil {
-		return err
-	} else if qm.addr = listener.Addr(); err == nil {
-		err = qm.channels.Serve(listener)
-	}
-	if err != nil {
+	err = qm.run(ctx, name, listener)
+	if err != nil && listener != nil {
 		return errors.Join(err, listener.Close())
 	}
-	return nil
+	return err
+}
+
+func (qm *QueueManager) run(ctx context.Context, name string, listener net.Listener) error {
+	if qm.settings.Name == "" {
+		qm.settings.Name = name
+		if err := qm.settingRows.Put(ctx, "", &qm.settings); err != nil {
+			return err
+		}
+	}
+	qm.channels.Run()
+	qm.clusters.Run()
+	if listener == nil {
+		return nil
+	}
+	qm.addr = listener.Addr()
+	return qm.channels.Serve(listener)
 }
 
 // ErrNeedsTLS means that an address is beyond this machine, and that there is no TLS to protect it.
