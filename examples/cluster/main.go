@@ -7,42 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"os"
 	"path/filepath"
 	"time"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/mq/cluster/check"
 )
 
 const orders = 600
 
-func main() {
-	var err error
-	if dir := os.Getenv(dirVariable); dir != "" {
-		err = serve(context.Background(), dir)
-	} else {
-		err = run(os.Stdout)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run, serve) }
 
-func run(out io.Writer) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	dir, err := os.MkdirTemp("", "cluster")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+func run(ctx context.Context, out io.Writer, dir string) error {
 	var all [4]*member
 	for i, name := range []string{"HUB1", "HUB2", "TILL", "DEPOT"} {
-		if all[i], err = start(ctx, filepath.Join(dir, name)); err != nil {
+		m, err := start(ctx, filepath.Join(dir, name))
+		if err != nil {
 			return err
 		}
-		defer all[i].stop()
+		defer m.stop()
+		all[i] = m
 	}
 	hub1, hub2, till, depot := all[0], all[1], all[2], all[3]
 
@@ -57,9 +41,7 @@ func run(out io.Writer) (err error) {
 		return err
 	}
 
-	if err := depot.cmd.Process.Kill(); err != nil {
-		return err
-	}
+	depot.Kill()
 	fmt.Fprintln(out, "DEPOT was killed")
 	// A batch sent before the till notices would be in doubt, and would wait for the depot to come back.
 	if err := await(ctx, till, "DISPLAY CHSTATUS(TO.DEPOT) WHERE(STATUS EQ RUNNING)", 0); err != nil {
@@ -74,7 +56,7 @@ func run(out io.Writer) (err error) {
 func join(ctx context.Context, m, repository *member, commands ...string) error {
 	const define = "DEFINE CHANNEL(TO.%s) CHLTYPE(%s) CONNAME('%s') CLUSTER(SHOPS)"
 	_, err := m.mqsc(ctx, append(commands,
-		fmt.Sprintf(define, m.name, "CLUSRCVR", m.address), fmt.Sprintf(define, repository.name, "CLUSSDR", repository.address))...)
+		fmt.Sprintf(define, m.name, "CLUSRCVR", m.Address), fmt.Sprintf(define, repository.name, "CLUSSDR", repository.Address))...)
 	return err
 }
 

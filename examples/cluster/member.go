@@ -1,25 +1,20 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 
 	"example.com/reclog/admin"
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/mq/qmgr"
 	"example.com/reclog/store"
 )
 
-// A child is this program run again, with its directory in this variable.
-const dirVariable = "CLUSTER_DIR"
-
-// serve runs a queue manager, named as its directory is, until its standard input ends.
-func serve(ctx context.Context, dir string) (err error) {
+// serve runs a queue manager, named as its directory is.
+func serve(ctx context.Context, args []string) (err error) {
+	dir := args[0]
 	s, err := store.Open(dir, store.Options{})
 	if err != nil {
 		return err
@@ -35,51 +30,32 @@ func serve(ctx context.Context, dir string) (err error) {
 		return err
 	}
 	defer socket.Close()
-	fmt.Println(qm.Addr())
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
+	return demo.ServeUntilStopped(qm.Addr())
 }
 
 // A member is a queue manager in a process of its own, operated through its socket.
 type member struct {
 	*admin.Client
-	name, address string
-	cmd           *exec.Cmd
-	stdin         io.Closer
+	*demo.Server
+	name string
 }
 
 func start(ctx context.Context, dir string) (*member, error) {
-	self, err := os.Executable()
+	server, err := demo.StartServer(ctx, dir)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stderr = append(os.Environ(), dirVariable+"="+dir), os.Stderr
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr); err != nil {
-		return nil, err
-	} else if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	m := &member{name: filepath.Base(dir), cmd: cmd, stdin: stdin}
-	if _, err = fmt.Fscanln(stdout, &m.address); err == nil {
-		m.Client, err = admin.Dial(dir)
-	}
+	client, err := admin.Dial(dir)
 	if err != nil {
-		m.stop()
-		return nil, fmt.Errorf("%s did not start: %w", m.name, err)
+		server.Stop()
+		return nil, err
 	}
-	return m, nil
+	return &member{client, server, filepath.Base(dir)}, nil
 }
 
-// stop waits for the process to end. One that fails has said why on standard error.
 func (m *member) stop() {
-	if m.Client != nil {
-		_ = m.Close()
-	}
-	_ = m.stdin.Close()
-	_ = m.cmd.Wait()
+	_ = m.Close()
+	m.Stop()
 }
 
 // mqsc runs commands, and returns what the last displays.

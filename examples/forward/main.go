@@ -7,73 +7,52 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"os"
 	"path/filepath"
-	"time"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/mq/client"
 	"example.com/reclog/store"
 )
 
 const orders = 3000
 
-func main() {
-	var err error
-	if dir := os.Getenv(dirVariable); dir != "" {
-		err = serve(context.Background(), dir, os.Getenv(depotVariable))
-	} else {
-		err = run(os.Stdout)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run, serve) }
 
-func run(out io.Writer) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	dir, err := os.MkdirTemp("", "forward")
+func run(ctx context.Context, out io.Writer, dir string) error {
+	depot, err := demo.StartServer(ctx, filepath.Join(dir, "depot"), "")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
-	depot, err := start(ctx, filepath.Join(dir, "depot"), "")
+	defer depot.Stop()
+	shop, err := demo.StartServer(ctx, filepath.Join(dir, "shop"), depot.Address)
 	if err != nil {
 		return err
 	}
-	defer depot.stop()
-	shop, err := start(ctx, filepath.Join(dir, "shop"), depot.address)
-	if err != nil {
-		return err
-	}
-	defer shop.stop()
-	consumer, err := client.Dial(ctx, depot.address, "APPS", client.Options{})
+	defer shop.Stop()
+	consumer, err := client.Dial(ctx, depot.Address, "APPS", client.Options{})
 	if err != nil {
 		return err
 	}
 	defer consumer.Close()
 
-	if err := place(ctx, shop.address); err != nil {
+	if err := place(ctx, shop.Address); err != nil {
 		return err
 	} else if err := expect(ctx, consumer, 0, orders/3); err != nil {
 		return err
-	} else if err := shop.kill(); err != nil {
-		return err
 	}
+	shop.Kill()
 	fmt.Fprintf(out, "the shop took %d orders, and was killed when the depot had dealt with %d\n", orders, orders/3)
 
-	again, err := start(ctx, filepath.Join(dir, "shop"), depot.address)
+	again, err := demo.StartServer(ctx, filepath.Join(dir, "shop"), depot.Address)
 	if err != nil {
 		return err
 	}
-	defer again.stop()
+	defer again.Stop()
 	fmt.Fprintln(out, "the shop has restarted, and its channel goes on by itself")
 	if err := expect(ctx, consumer, orders/3, orders); err != nil {
 		return err
 	}
-	again.stop()
+	again.Stop()
 	if m, err := consumer.Dequeue(ctx, "ORDERS"); !errors.Is(err, store.ErrEmpty) {
 		return errors.Join(err, fmt.Errorf("got %q after the last order", m.Body))
 	}

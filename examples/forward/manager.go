@@ -4,18 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"time"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/qmgr"
 	"example.com/reclog/store"
 )
 
-// serve runs a queue manager until its standard input ends. The shop is the one that is given the depot's address.
-func serve(ctx context.Context, dir, depot string) (err error) {
+// serve runs a queue manager in a directory. The shop is the one that is also given the depot's address.
+func serve(ctx context.Context, args []string) (err error) {
+	dir, depot := args[0], args[1]
 	s, err := store.Open(dir, store.Options{})
 	if err != nil {
 		return err
@@ -33,9 +32,7 @@ func serve(ctx context.Context, dir, depot string) (err error) {
 	if err := cmp.Or(define(ctx, qm), qm.Channels().Define(ctx, channel.Definition{Name: "APPS", Type: channel.ServerConnection})); err != nil {
 		return err
 	}
-	fmt.Println(qm.Addr())
-	_, err = io.Copy(io.Discard, os.Stdin)
-	return err
+	return demo.ServeUntilStopped(qm.Addr())
 }
 
 func defineShop(ctx context.Context, qm *qmgr.QueueManager, depot string) error {

@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"time"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
 
 const (
-	childVariable = "RECLOG_JOURNAL_DIR" // set only in the child
-	writers       = 64
+	writers = 64
 
 	// The child is killed after acksMax lines or, on a slow disk, once it has had its time and has written
 	// enough to damage.
@@ -54,25 +52,15 @@ func writeUntilKilled(ctx context.Context, dir string, lines [][]byte) error {
 
 // runAndKillChild returns every ack that the child printed, and how long it wrote for.
 func runAndKillChild(ctx context.Context, dir string) (acks []ack, took time.Duration, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, 0, err
-	}
 	alive, kill := context.WithCancel(ctx)
 	defer kill()
-	child := exec.CommandContext(alive, self)
-	child.Env = append(os.Environ(), childVariable+"="+dir)
-	child.Stderr = os.Stderr
-	stdout, err := child.StdoutPipe()
+	child, err := demo.Start(alive, dir)
 	if err != nil {
-		return nil, 0, err
-	}
-	if err := child.Start(); err != nil {
 		return nil, 0, err
 	}
 
 	var began time.Time
-	for printed := bufio.NewReader(stdout); ; {
+	for printed := bufio.NewReader(child.Out); ; {
 		var a ack
 		if _, err := fmt.Fscanf(printed, "%d %d\n", &a.at, &a.line); err != nil {
 			break

@@ -19,6 +19,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 )
@@ -31,7 +32,7 @@ func main() {
 }
 
 func run() error {
-	if len(os.Args) > 1 {
+	if len(os.Args) > 1 && !demo.IsChild() {
 		return errors.New("takes no arguments")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -40,15 +41,12 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if dir := os.Getenv(childVariable); dir != "" {
-		return writeUntilKilled(ctx, dir, lines)
+	if demo.IsChild() {
+		return writeUntilKilled(ctx, os.Args[1], lines)
 	}
-
-	dir, err := os.MkdirTemp("", "reclog-journal-")
-	if err != nil {
-		return err
-	}
-	return errors.Join(demonstrate(ctx, os.Stdout, dir, lines), os.RemoveAll(dir))
+	return demo.Tell(ctx, os.Stdout, func(ctx context.Context, out io.Writer, dir string) error {
+		return demonstrate(ctx, out, dir, lines)
+	})
 }
 
 func demonstrate(ctx context.Context, out io.Writer, dir string, lines [][]byte) error {

@@ -19,6 +19,8 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+
+	"example.com/reclog/examples/internal/demo"
 )
 
 func main() {
@@ -33,11 +35,7 @@ func run(args []string) error {
 	defer stop()
 	switch {
 	case len(args) == 0:
-		dir, err := os.MkdirTemp("", "reclog-ledger-")
-		if err != nil {
-			return err
-		}
-		return errors.Join(demonstrate(ctx, os.Stdout, dir), os.RemoveAll(dir))
+		return demo.Tell(ctx, os.Stdout, demonstrate)
 	case len(args) == 2 && args[0] == "work":
 		return work(ctx, args[1])
 	case len(args) == 2 && args[0] == "audit":

@@ -6,10 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
 	"time"
 
+	"example.com/reclog/examples/internal/demo"
 	"example.com/reclog/store"
 )
 
@@ -47,22 +46,13 @@ func (b *bank) serve(ctx context.Context) error {
 
 // workAndKill runs work in a child process, kills that in mid-flight, and returns the ids that it printed.
 func workAndKill(ctx context.Context, dir string) (acknowledged []string, _ error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
 	alive, kill := context.WithCancel(ctx)
 	defer kill()
-	child := exec.CommandContext(alive, self, "work", dir)
-	child.Stderr = os.Stderr
-	stdout, err := child.StdoutPipe()
+	child, err := demo.Start(alive, "work", dir)
 	if err != nil {
 		return nil, err
 	}
-	if err := child.Start(); err != nil {
-		return nil, err
-	}
-	for printed := bufio.NewScanner(stdout); printed.Scan(); {
+	for printed := bufio.NewScanner(child.Out); printed.Scan(); {
 		if acknowledged = append(acknowledged, printed.Text()); len(acknowledged) == 1 {
 			time.AfterFunc(workingTime, kill)
 		}

@@ -37,7 +37,8 @@ func printUnit(ctx context.Context, out io.Writer, log *logmgr.Inspector, title 
 		return nil
 	}
 	var text strings.Builder
-	if err := report.Records(ctx, &text, report.Text, log, urid); err != nil {
+	opts := report.Options{Filter: report.Filter{URIDs: []rba.RBA{urid}}}
+	if err := report.Print(ctx, &text, opts, report.Input{Log: log}); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\n%s, unit %v, as logprint shows it:\n", title, urid)

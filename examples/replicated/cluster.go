@@ -5,20 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
-)
 
-// A node is this program run again, with these in its environment.
-const (
-	dirVariable     = "REPLICATED_DIR"
-	addressVariable = "REPLICATED_ADDRESS"
+	"example.com/reclog/examples/internal/demo"
 )
 
 // A cluster is three processes, and a client of theirs.
@@ -33,10 +26,11 @@ type cluster struct {
 func (c *cluster) start(ctx context.Context) error {
 	var members raft.Configuration
 	for i, address := range c.addresses {
-		p, err := spawn(ctx, filepath.Join(c.dir, strconv.Itoa(i)), cmp.Or(address, "127.0.0.1:0"))
+		child, err := demo.Start(ctx, filepath.Join(c.dir, strconv.Itoa(i)), cmp.Or(address, "127.0.0.1:0"))
 		if err != nil {
 			return err
 		}
+		p := &process{child, json.NewEncoder(child.In), json.NewDecoder(child.Out)}
 		c.nodes = append(c.nodes, p)
 		if err := p.out.Decode(&address); err != nil {
 			return fmt.Errorf("node %d did not start: %w", i, err)
@@ -66,31 +60,14 @@ func (c *cluster) do(ctx context.Context, cmd command) (int, error) {
 
 func (c *cluster) kill() {
 	for _, p := range c.nodes {
-		p.kill()
+		p.Kill()
 	}
 	c.nodes = nil
 }
 
+// A process is a node, as its parent speaks to it.
 type process struct {
-	in   *json.Encoder
-	out  *json.Decoder
-	kill func() // sends SIGKILL, and waits
-}
-
-func spawn(ctx context.Context, dir, address string) (*process, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
-	}
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Env, cmd.Stderr = append(os.Environ(), dirVariable+"="+dir, addressVariable+"="+address), os.Stderr
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	if err := cmp.Or(inErr, outErr); err != nil {
-		return nil, err
-	}
-	return &process{json.NewEncoder(stdin), json.NewDecoder(stdout), sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})}, cmd.Start()
+	*demo.Child
+	in  *json.Encoder
+	out *json.Decoder
 }

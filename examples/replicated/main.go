@@ -4,37 +4,17 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"log"
-	"os"
-	"time"
+
+	"example.com/reclog/examples/internal/demo"
 )
 
 const orders = 1000
 
-func main() {
-	var err error
-	if dir := os.Getenv(dirVariable); dir != "" {
-		err = serve(dir, os.Getenv(addressVariable))
-	} else {
-		err = run(os.Stdout)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { demo.Main(run, serve) }
 
-func run(out io.Writer) (err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	dir, err := os.MkdirTemp("", "replicated")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
+func run(ctx context.Context, out io.Writer, dir string) error {
 	c := &cluster{dir: dir}
 	defer c.kill()
 	if err := c.start(ctx); err != nil {
@@ -46,7 +26,7 @@ func run(out io.Writer) (err error) {
 		}
 		if order == orders/2 {
 			fmt.Fprintf(out, "%d orders are acknowledged; killing the leader, node %d\n", order, c.leader)
-			go c.nodes[c.leader].kill() // while the next are on their way
+			go c.nodes[c.leader].Kill() // while the next are on their way
 		}
 	}
 	fmt.Fprintf(out, "node %d took the rest; killing every node, and starting them from their logs\n", c.leader)

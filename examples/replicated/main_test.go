@@ -1,16 +1,19 @@
 package main
 
 import (
-	"os"
+	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"example.com/reclog/examples/internal/demo"
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv(dirVariable) != "" {
+	if demo.IsChild() {
 		main()
 		return
 	}
@@ -18,7 +21,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestNoAcknowledgedOrderIsLostWithItsLeader(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
 	var out strings.Builder
-	require.NoError(t, run(&out))
+	require.NoError(t, run(ctx, &out, t.TempDir()))
 	assert.Contains(t, out.String(), "all 1000 orders came off the queue once, and in order")
 }

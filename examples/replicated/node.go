@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -20,7 +21,8 @@ type reply struct {
 }
 
 // serve runs a node. It speaks JSON with its parent: it gives its address, is told the members, and then answers commands.
-func serve(dir, address string) error {
+func serve(_ context.Context, args []string) error {
+	dir, address := args[0], args[1]
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 
 	store, err := raftstore.Open(filepath.Join(dir, "log"), raftstore.Options{})
