@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/raft"
 
+	"example.com/reclog/logmgr"
 	"example.com/reclog/raftstore/record"
 )
 
@@ -25,6 +27,12 @@ const (
 	importBytes   = 4 << 20
 )
 
+const importHold = "raft import, unfinished"
+
+func (s *Store) importing() bool {
+	return slices.ContainsFunc(s.log.Holds(), func(h logmgr.Hold) bool { return h.Name == importHold })
+}
+
 // Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and
 // refuses a store that holds anything. If it is interrupted Open refuses what it has copied, and Import can be run again.
 func Import(ctx context.Context, dir string, opts Options, from Source) (*Store, error) {
@@ -35,24 +43,29 @@ func Import(ctx context.Context, dir string, opts Options, from Source) (*Store,
 	if err != nil {
 		return nil, err
 	}
-	if !s.importing() && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
-		err = errors.New("the store is not empty")
-	}
-	for _, step := range []func() error{
-		func() error { return s.log.Hold(ctx, importHold, s.log.Bounds().End) },
-		s.wipe,
-		func() error { return s.copyEntries(ctx, from.Logs) },
-		func() error { return s.copySettings(&from) },
-		func() error { return s.log.DropHold(ctx, importHold) },
-	} {
-		if err == nil {
-			err = step()
-		}
-	}
-	if err != nil {
+	if err := s.copyFrom(ctx, &from); err != nil {
 		return nil, errors.Join(fmt.Errorf("raftstore: import into %s: %w", dir, err), s.Close())
 	}
 	return s, nil
+}
+
+func (s *Store) copyFrom(ctx context.Context, from *Source) error {
+	if !s.importing() && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
+		return errors.New("the store is not empty")
+	}
+	if err := s.log.Hold(ctx, importHold, s.log.Bounds().End); err != nil {
+		return err
+	}
+	if err := s.wipe(); err != nil {
+		return err
+	}
+	if err := s.copyEntries(ctx, from.Logs); err != nil {
+		return err
+	}
+	if err := s.copySettings(from); err != nil {
+		return err
+	}
+	return s.log.DropHold(ctx, importHold)
 }
 
 func (s *Store) wipe() error {

@@ -74,7 +74,9 @@ func (s *Store) set(setting record.Setting) error {
 }
 
 func (s *Store) assign(setting record.Setting) {
-	if s.state.Settings[setting.Key] = setting.Value; setting.Value == nil {
+	if setting.Value == nil {
 		delete(s.state.Settings, setting.Key)
+	} else {
+		s.state.Settings[setting.Key] = setting.Value
 	}
 }
