@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"example.com/reclog/logmgr"
-	"example.com/reclog/rba"
 )
 
 // A Summary says whether a report has a line for each unit of recovery.
@@ -41,37 +40,14 @@ type Options struct {
 	Follow bool
 	// Progress, if not nil, is called now and then with the bytes of log read and to be read in all.
 	Progress func(done, total int64)
-	// NoMatch, if set, is called at the end if the filter passed no record.
-	NoMatch func()
+	// Warn, if not nil, is told why the report may lack what is looked for.
+	Warn func(reason string)
 }
 
 // An Input is a log, or part of one. Its name is printed if the report covers several logs.
 type Input struct {
 	Name string
 	Log  *logmgr.Inspector
-}
-
-// Fragmented reports whether several inputs are loose parts of one log. Each is read alone, so a record that spans two
-// is in neither.
-func Fragmented(inputs []Input) bool {
-	if len(inputs) < 2 {
-		return false
-	}
-	seen := map[string]bool{}
-	return slices.ContainsFunc(inputs, func(in Input) bool {
-		m := in.Log.Map()
-		if m.State != detached {
-			return false
-		}
-		again := seen[m.ID]
-		seen[m.ID] = true
-		return again
-	})
-}
-
-// Records is [Print] for the records of one log from an RBA on; 0 is the oldest.
-func Records(ctx context.Context, w io.Writer, format Format, log *logmgr.Inspector, from rba.RBA) error {
-	return Print(ctx, w, Options{Format: format, Filter: Filter{RBAStart: from}}, Input{Log: log})
 }
 
 // Print reports on the inputs, merged by LRSN, in one pass. Its memory grows only with the units that are open at once.
@@ -83,12 +59,18 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 	if opts.Follow && opts.LRSNEnd != 0 {
 		return errors.New("a log cannot be followed up to a time or an LRSN, since nothing may be written then")
 	}
+	if opts.Warn == nil {
+		opts.Warn = func(string) {}
+	}
 	r := &pass{Options: opts, printer: printer{w: w, format: opts.Format}, narrowed: opts.narrows()}
 	r.details = opts.Summary != SummaryOnly && !opts.Stats && !opts.Extract
 	r.tracksUnits = opts.Summary != SummaryNo || opts.Extract
 	r.headersOnly = !r.details && !r.tracksUnits && !opts.needsData()
 	if err := r.open(ctx, inputs); err != nil {
 		return err
+	}
+	if r.fragmented() {
+		r.Warn("a record that runs from one of these files into the next will be missed; name their folder instead")
 	}
 	if err := r.checkManagers(); err != nil {
 		return err
@@ -202,8 +184,8 @@ func (r *pass) checkManagers() error {
 
 // conclude prints what is known only at the end.
 func (r *pass) conclude() error {
-	if r.narrowed && !r.matched && r.NoMatch != nil {
-		r.NoMatch()
+	if r.narrowed && !r.matched {
+		r.Warn("no record matches; names, ids and text must match in letter case too")
 	}
 	for _, log := range r.logs {
 		for _, u := range log.units.remaining() {

@@ -62,6 +62,21 @@ func (r *pass) open(ctx context.Context, inputs []Input) error {
 	return nil
 }
 
+// fragmented reports whether several inputs are loose parts of one log. Each is read alone, so a record that spans two
+// is in neither.
+func (r *pass) fragmented() bool {
+	parts := map[*history]int{}
+	for _, in := range r.readers {
+		if in.about.State == detached {
+			parts[in.log]++
+		}
+		if parts[in.log] > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 // narrow passes over what cannot be selected, without reading it.
 func (r *pass) narrow(ctx context.Context, in *reader) error {
 	if r.RBAEnd != 0 {

@@ -67,10 +67,7 @@ For shell completion, see "logprint completion --help".`,
 				defer log.Close()
 				inputs = append(inputs, report.Input{Name: path, Log: log})
 			}
-			if report.Fragmented(inputs) && !r.showMap && !r.verify {
-				cli.Logger(cmd).Warn("a record that runs from one of these files into the next will be missed; name their folder instead")
-			}
-			r.NoMatch = func() { cli.Logger(cmd).Warn("no record matches; names, ids and text must match in letter case too") }
+			r.Warn = func(reason string) { cli.Logger(cmd).Warn(reason) }
 			ctx, out := cmd.Context(), cmd.OutOrStdout()
 			if r.Follow || r.Extract { // these have something to finish
 				var stop context.CancelFunc
