@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"example.com/reclog/logmgr"
 )
@@ -35,20 +34,4 @@ func (a *Admin) backupRefusal() error {
 		return errSuspended
 	}
 	return nil
-}
-
-// latestBackup returns the zero value if there is none.
-func (s Status) latestBackup() (latest logmgr.BackupStatus) {
-	if len(s.Backups) > 0 {
-		latest = s.Backups[len(s.Backups)-1]
-	}
-	return latest
-}
-
-func (s Status) backupsText() string {
-	if len(s.Backups) == 0 {
-		return "none"
-	}
-	latest := s.latestBackup()
-	return fmt.Sprintf("%d kept; the latest is %s, taken %s", len(s.Backups), size(latest.Bytes), s.ago(latest.Time))
 }

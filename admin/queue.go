@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 
 	"example.com/reclog/store"
 )
@@ -65,13 +63,10 @@ func nameQueues(queues []store.ObjectInfo) string {
 		return "the store has none"
 	}
 	var names []string
-	for _, q := range queues[:min(len(queues), namedMax)] {
-		names = append(names, strconv.Quote(q.Name))
+	for _, q := range queues {
+		names = append(names, q.Name)
 	}
-	if len(queues) > namedMax {
-		names = append(names, fmt.Sprintf("and %d more", len(queues)-namedMax))
-	}
-	return "the store has " + strings.Join(names, ", ")
+	return "the store has " + some(names, namedMax)
 }
 
 type local struct {

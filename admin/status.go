@@ -141,9 +141,17 @@ func (s Status) diagnose() []Problem {
 		add("rba", "the RBA range ends in "+size(s.RBAHeadroom), "stop the log, and run reclog rba "+cure)
 	}
 	if len(s.InDoubt) > 0 {
-		add("in_doubt", "in doubt: "+some(s.InDoubt), "have the coordinator resolve it, or RESOLVE INDOUBT")
+		add("in_doubt", "in doubt: "+some(s.InDoubt, listedMax), "have the coordinator resolve it, or RESOLVE INDOUBT")
 	}
 	return problems
+}
+
+// latestBackup returns the zero value if there is none.
+func (s Status) latestBackup() (latest logmgr.BackupStatus) {
+	if len(s.Backups) > 0 {
+		latest = s.Backups[len(s.Backups)-1]
+	}
+	return latest
 }
 
 // age returns how long before the status t was, or 0 if t is not set.

@@ -93,6 +93,14 @@ func (s Status) offloadText() string {
 	}
 }
 
+func (s Status) backupsText() string {
+	if len(s.Backups) == 0 {
+		return "none"
+	}
+	latest := s.latestBackup()
+	return fmt.Sprintf("%d kept; the latest is %s, taken %s", len(s.Backups), size(latest.Bytes), s.ago(latest.Time))
+}
+
 func (s Status) ago(t time.Time) string { return s.age(t).Round(time.Second).String() + " ago" }
 
 // listedMax is how many queues or units fit on the screen.
@@ -104,9 +112,9 @@ func (s *StoreStatus) deepest() []QueueStatus {
 }
 
 // some quotes the first few names, and counts the rest.
-func some(names []string) string {
+func some(names []string, most int) string {
 	var quoted []string
-	for _, name := range names[:min(len(names), listedMax)] {
+	for _, name := range names[:min(len(names), most)] {
 		quoted = append(quoted, strconv.Quote(name))
 	}
 	if more := len(names) - len(quoted); more > 0 {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/reclog/cmd/internal/cli"
-	"example.com/reclog/logmgr"
 	"example.com/reclog/mq/qmgr"
 	"example.com/reclog/report"
 	"example.com/reclog/store"
@@ -48,7 +47,8 @@ It is one transaction: all of the messages go on, or none.`,
 			}
 			verb := "would replay"
 			if !dryRun {
-				if verb, err = "replayed", replayInto(cmd, args[0], replay); err != nil {
+				verb = "replayed"
+				if err := replayInto(cmd, args[0], replay); err != nil {
 					return err
 				}
 			}
@@ -70,12 +70,8 @@ It is one transaction: all of the messages go on, or none.`,
 func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
 	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
-	return withStore(cmd, dir, logmgr.Options{MustExist: true, FailWhenFull: true}, func(s *store.Store) error {
-		qm, err := qmgr.New(ctx, s, qmgr.Options{Offline: true})
-		if err != nil {
-			return err
-		}
-		defer qm.Close()
+	return withOffline(ctx, cmd, dir, false, func(qm *qmgr.QueueManager) error {
+		s := qm.Store()
 		for to := range replay.Counts() {
 			if _, remote := qm.RemoteQueue(to.Queue); remote {
 				return fmt.Errorf("%q is a remote queue here; replay where its messages arrive; nothing was replayed", to.Queue)
@@ -85,7 +81,7 @@ func replayInto(cmd *cobra.Command, dir string, replay *report.Replay) error {
 				return fmt.Errorf("%q is not a local queue of this cluster member; replay where it is one, or define it first; nothing was replayed", to.Queue)
 			}
 		}
-		err = replay.Into(ctx, s)
+		err := replay.Into(ctx, s)
 		if err != nil && !errors.Is(err, store.ErrUnknownOutcome) {
 			return fmt.Errorf("%w; nothing was replayed", cli.Cause(ctx, err))
 		}

@@ -53,14 +53,19 @@ func withQueue(ctx context.Context, cmd *cobra.Command, dir, name string, create
 				return err
 			}
 		}
-		return withStore(cmd, dir, logmgr.Options{MustExist: !create, FailWhenFull: true}, func(s *store.Store) error {
-			qm, err := qmgr.New(cmd.Context(), s, qmgr.Options{Offline: true})
-			if err != nil {
-				return err
-			}
-			defer qm.Close()
-			return use(qm.Admin())
-		})
+		return withOffline(cmd.Context(), cmd, dir, create, func(qm *qmgr.QueueManager) error { return use(qm.Admin()) })
+	})
+}
+
+// withOffline calls use with a stopped store as a queue manager that runs no channels.
+func withOffline(ctx context.Context, cmd *cobra.Command, dir string, create bool, use func(*qmgr.QueueManager) error) error {
+	return withStore(cmd, dir, logmgr.Options{MustExist: !create, FailWhenFull: true}, func(s *store.Store) error {
+		qm, err := qmgr.New(ctx, s, qmgr.Options{Offline: true})
+		if err != nil {
+			return err
+		}
+		defer qm.Close()
+		return use(qm)
 	})
 }
 

@@ -108,6 +108,7 @@ var lacksOfChannel = admin.Lacks(map[string][]string{
 )
 
 func (qm *QueueManager) channelCommands(a *admin.Admin) []admin.Command {
+	channels := definer[definition]{"CHANNEL", qm.manualChannel, qm.setChannel}
 	var types []string
 	for _, t := range everyType {
 		types = append(types, string(t))
@@ -129,9 +130,9 @@ func (qm *QueueManager) channelCommands(a *admin.Admin) []admin.Command {
 		display,
 		{
 			Verb: "DEFINE", Object: "CHANNEL", Name: admin.OneName, Params: toDefine(alter), Required: []string{"CHLTYPE"},
-			Lacks: lacksOfChannel, Run: a.Exclusive(qm.defineChannel),
+			Lacks: lacksOfChannel, Run: a.Exclusive(channels.define),
 		},
-		{Verb: "ALTER", Object: "CHANNEL", Name: admin.OneName, Params: alter, Lacks: lacksOfChannel, Run: a.Exclusive(qm.alterChannel)},
+		{Verb: "ALTER", Object: "CHANNEL", Name: admin.OneName, Params: alter, Lacks: lacksOfChannel, Run: a.Exclusive(channels.alter)},
 		{
 			Verb: "DELETE", Object: "CHANNEL", Name: admin.OneName, Lacks: admin.Lacks(map[string][]string{"QSGDISP": {"QMGR"}, "CHLTABLE": {"QMGRTBL"}}),
 			Run: a.Exclusive(func(ctx context.Context, r *admin.Request) error { return qm.channels.Delete(ctx, r.Name) }),
@@ -145,24 +146,6 @@ func (qm *QueueManager) manualChannel(name string) (definition, bool) {
 		return d, true
 	}
 	return definition{}, false
-}
-
-func (qm *QueueManager) defineChannel(ctx context.Context, r *admin.Request) error {
-	model, ok := qm.manualChannel(r.Params["LIKE"])
-	if !ok && r.Has("LIKE") {
-		return admin.NotFound("CHANNEL", r.Params["LIKE"])
-	} else if _, ok := qm.manualChannel(r.Name); ok && !r.Has("REPLACE") {
-		return admin.Exists("CHANNEL", r.Name)
-	}
-	return qm.setChannel(ctx, r, model)
-}
-
-func (qm *QueueManager) alterChannel(ctx context.Context, r *admin.Request) error {
-	old, ok := qm.manualChannel(r.Name)
-	if !ok {
-		return admin.NotFound("CHANNEL", r.Name)
-	}
-	return qm.setChannel(ctx, r, old)
 }
 
 // setChannel gives a channel the request's attributes, and takes the rest from d.

@@ -9,11 +9,12 @@ import (
 )
 
 func (qm *QueueManager) namelistCommands(a *admin.Admin) []admin.Command {
+	namelists := definer[cluster.Namelist]{"NAMELIST", qm.namelist, qm.setNamelist}
 	alter, plural := map[string]admin.Check{"NAMES": admin.AnyText, "DESCR": description}, []string{"NAMES"}
 	lacks := admin.Lacks(map[string][]string{"QSGDISP": {"QMGR"}, "NLTYPE": {"NONE", "CLUSTER"}})
 	return []admin.Command{
-		{Verb: "DEFINE", Object: "NAMELIST", Name: admin.OneName, Params: toDefine(alter), Plural: plural, Lacks: lacks, Run: a.Exclusive(qm.defineNamelist)},
-		{Verb: "ALTER", Object: "NAMELIST", Name: admin.OneName, Params: alter, Plural: plural, Lacks: lacks, Run: a.Exclusive(qm.alterNamelist)},
+		{Verb: "DEFINE", Object: "NAMELIST", Name: admin.OneName, Params: toDefine(alter), Plural: plural, Lacks: lacks, Run: a.Exclusive(namelists.define)},
+		{Verb: "ALTER", Object: "NAMELIST", Name: admin.OneName, Params: alter, Plural: plural, Lacks: lacks, Run: a.Exclusive(namelists.alter)},
 		{
 			Verb: "DELETE", Object: "NAMELIST", Name: admin.OneName, Lacks: lacksScope,
 			Run: a.Exclusive(func(ctx context.Context, r *admin.Request) error { return qm.clusters.DeleteNamelist(ctx, r.Name) }),
@@ -32,24 +33,6 @@ func (qm *QueueManager) namelist(name string) (cluster.Namelist, bool) {
 		}
 	}
 	return cluster.Namelist{}, false
-}
-
-func (qm *QueueManager) defineNamelist(ctx context.Context, r *admin.Request) error {
-	model, ok := qm.namelist(r.Params["LIKE"])
-	if !ok && r.Has("LIKE") {
-		return admin.NotFound("NAMELIST", r.Params["LIKE"])
-	} else if _, ok := qm.namelist(r.Name); ok && !r.Has("REPLACE") {
-		return admin.Exists("NAMELIST", r.Name)
-	}
-	return qm.setNamelist(ctx, r, model)
-}
-
-func (qm *QueueManager) alterNamelist(ctx context.Context, r *admin.Request) error {
-	old, ok := qm.namelist(r.Name)
-	if !ok {
-		return admin.NotFound("NAMELIST", r.Name)
-	}
-	return qm.setNamelist(ctx, r, old)
 }
 
 // setNamelist gives a namelist the request's attributes, and takes the rest from n.

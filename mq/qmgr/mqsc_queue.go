@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"example.com/reclog/admin"
 	"example.com/reclog/store"
@@ -52,10 +51,11 @@ var (
 )
 
 func (qm *QueueManager) remoteCommands(a *admin.Admin) []admin.Command {
+	remotes := definer[RemoteQueue]{"QREMOTE", qm.RemoteQueue, qm.setRemote}
 	alter := map[string]admin.Check{"RNAME": admin.AnyText, "RQMNAME": admin.AnyText, "XMITQ": admin.AnyText, "DESCR": description}
 	return []admin.Command{
-		{Verb: "DEFINE", Object: "QREMOTE", Name: admin.OneName, Params: toDefine(alter), Lacks: lacksOfRemote, Run: a.Exclusive(qm.defineRemote)},
-		{Verb: "ALTER", Object: "QREMOTE", Name: admin.OneName, Params: alter, Lacks: lacksOfRemote, Run: a.Exclusive(qm.alterRemote)},
+		{Verb: "DEFINE", Object: "QREMOTE", Name: admin.OneName, Params: toDefine(alter), Lacks: lacksOfRemote, Run: a.Exclusive(remotes.define)},
+		{Verb: "ALTER", Object: "QREMOTE", Name: admin.OneName, Params: alter, Lacks: lacksOfRemote, Run: a.Exclusive(remotes.alter)},
 		{
 			Verb: "DELETE", Object: "QREMOTE", Name: admin.OneName, Lacks: lacksScope,
 			Run: a.Exclusive(func(ctx context.Context, r *admin.Request) error { return qm.DeleteRemoteQueue(ctx, r.Name) }),
@@ -65,31 +65,6 @@ func (qm *QueueManager) remoteCommands(a *admin.Admin) []admin.Command {
 			Text: append([]string{"TYPE", "DESCR"}, remoteText...),
 		},
 	}
-}
-
-// toDefine returns DEFINE's keywords, given ALTER's.
-func toDefine(alter map[string]admin.Check) map[string]admin.Check {
-	define := map[string]admin.Check{"LIKE": admin.AnyText, "REPLACE": nil, "NOREPLACE": nil}
-	maps.Copy(define, alter)
-	return define
-}
-
-func (qm *QueueManager) defineRemote(ctx context.Context, r *admin.Request) error {
-	model, ok := qm.RemoteQueue(r.Params["LIKE"])
-	if !ok && r.Has("LIKE") {
-		return admin.NotFound("QREMOTE", r.Params["LIKE"])
-	} else if _, ok := qm.RemoteQueue(r.Name); ok && !r.Has("REPLACE") {
-		return admin.Exists("QREMOTE", r.Name)
-	}
-	return qm.setRemote(ctx, r, model)
-}
-
-func (qm *QueueManager) alterRemote(ctx context.Context, r *admin.Request) error {
-	old, ok := qm.RemoteQueue(r.Name)
-	if !ok {
-		return admin.NotFound("QREMOTE", r.Name)
-	}
-	return qm.setRemote(ctx, r, old)
 }
 
 // setRemote gives a remote queue the request's attributes, and takes the rest from q.

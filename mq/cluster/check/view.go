@@ -40,11 +40,14 @@ func (v *view) judge(r *Report) {
 			findings = apply(c, told, m)
 		}
 		r.Findings = append(r.Findings, findings...)
-		if reason := cmp.Or(v.unsure, c.lack(shown, told)); reason != "" {
+		switch reason := cmp.Or(v.unsure, c.lack(shown, told)); {
+		case reason != "":
 			c.Verdict = CannotJudge
 			r.doubt(v.local, name, reason)
-		} else if c.Verdict = Sound; len(findings) > 0 {
+		case len(findings) > 0:
 			c.Verdict = Faulty
+		default:
+			c.Verdict = Sound
 		}
 		r.Clusters = append(r.Clusters, *c)
 	}

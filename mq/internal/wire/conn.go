@@ -172,17 +172,25 @@ func (c *Conn) Expect(b Body) error {
 	return nil
 }
 
+func (c *Conn) readGreeting() error {
+	switch b, err := c.take(len(magic) + 1); {
+	case err != nil && c.ctx.Err() == nil:
+		return fmt.Errorf("mq: no greeting came, perhaps because TLS is not set up alike at both ends: %s", err.Error())
+	case err != nil:
+		return err
+	case string(b[:len(magic)]) != magic:
+		return fmt.Errorf("%w: the partner is not reclog, or only one end uses TLS", ErrProtocol)
+	case b[len(magic)] != version:
+		return fmt.Errorf("%w: versions %d and %d cannot talk", ErrProtocol, b[len(magic)], version)
+	}
+	return nil
+}
+
 func (c *Conn) read() (Frame, error) {
-	if recycle(&c.large); !c.greeted {
-		switch b, err := c.take(len(magic) + 1); {
-		case err != nil && c.ctx.Err() == nil:
-			return Frame{}, fmt.Errorf("mq: no greeting came, perhaps because TLS is not set up alike at both ends: %s", err.Error())
-		case err != nil:
+	recycle(&c.large)
+	if !c.greeted {
+		if err := c.readGreeting(); err != nil {
 			return Frame{}, err
-		case string(b[:len(magic)]) != magic:
-			return Frame{}, fmt.Errorf("%w: the partner is not reclog, or only one end uses TLS", ErrProtocol)
-		case b[len(magic)] != version:
-			return Frame{}, fmt.Errorf("%w: versions %d and %d cannot talk", ErrProtocol, b[len(magic)], version)
 		}
 		c.greeted = true
 	}

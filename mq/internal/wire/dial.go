@@ -14,8 +14,8 @@ import (
 	"syscall"
 )
 
-// DefaultPort is MQ's.
-const DefaultPort = "1414"
+// defaultPort is MQ's.
+const defaultPort = "1414"
 
 var connName = regexp.MustCompile(`^([\w.:%-]+) *\( *(\d+) *\)$`)
 
@@ -27,7 +27,7 @@ func Addresses(list string) (addresses []string, _ error) {
 		if m := connName.FindStringSubmatch(address); m != nil {
 			host, port = m[1], m[2]
 		} else if err != nil {
-			host, port = address, DefaultPort
+			host, port = address, defaultPort
 		}
 		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 || !connName.MatchString(host+"(1)") {
 			return nil, fmt.Errorf("mq: address %.300q; want host(port) or host:port", address)
