@@ -27,7 +27,8 @@ func OneName(name string) (string, error) {
 // OneOf accepts these values, in any case.
 func OneOf(choices ...string) Check {
 	return func(value string) (string, error) {
-		if value = strings.ToUpper(value); !slices.Contains(choices, value) {
+		value = strings.ToUpper(value)
+		if !slices.Contains(choices, value) {
 			return "", fmt.Errorf("want %s", either(choices))
 		}
 		return value, nil

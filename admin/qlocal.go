@@ -122,7 +122,8 @@ func (a *Admin) defineQueue(ctx context.Context, r *Request) error {
 		} else if err != nil {
 			return err
 		}
-		if opts = model.Options(); r.shared() {
+		opts = model.Options()
+		if r.shared() {
 			opts.PageSet = 0
 		}
 	}

@@ -64,7 +64,8 @@ func (r *Reply) lack(w mqsc.Word, harmless []string) {
 	if len(harmless) > 0 {
 		reason += fmt.Sprintf(", or use %s(%s)", w.Key, harmless[0])
 	}
-	if r.Errors = append(r.Errors, Fault{reason, w.Offset}); r.Outcome == OK {
+	r.Errors = append(r.Errors, Fault{reason, w.Offset})
+	if r.Outcome == OK {
 		r.Outcome = Failed
 	}
 }

@@ -97,7 +97,8 @@ func (r *Request) name(c *Command, object mqsc.Word) (err error) {
 		}
 		return err
 	}
-	if r.Name, err = valueOf(object, c.Name); err == nil && c.Name != nil && r.Name == "" {
+	r.Name, err = valueOf(object, c.Name)
+	if err == nil && c.Name != nil && r.Name == "" {
 		err = fmt.Errorf("the name in %s() is empty", object.Key)
 	}
 	return err
@@ -140,7 +141,8 @@ func (r *Request) filter(c *Command, values []string) error {
 	if len(values) != 3 {
 		return errors.New("want WHERE(keyword operator value)")
 	}
-	if r.by = values[0]; !c.shows(r.by) {
+	r.by = values[0]
+	if !c.shows(r.by) {
 		return fmt.Errorf("WHERE cannot test %s; want %s", r.by, either(slices.Concat(c.Text, c.Numbers)))
 	}
 	test, err := mqsc.Where(values[1], values[2], slices.Contains(c.Numbers, r.by))

@@ -79,7 +79,8 @@ func (s *Store) wipe() error {
 func (s *Store) copyEntries(ctx context.Context, from raft.LogStore) error {
 	first, firstErr := from.FirstIndex()
 	last, err := from.LastIndex()
-	if err = cmp.Or(firstErr, err); err != nil || last == 0 {
+	err = cmp.Or(firstErr, err)
+	if err != nil || last == 0 {
 		return err
 	}
 	var batch []*raft.Log
@@ -90,7 +91,8 @@ func (s *Store) copyEntries(ctx context.Context, from raft.LogStore) error {
 		} else if err != nil {
 			return fmt.Errorf("read entry %d: %w", index, err)
 		}
-		if batch, size = append(batch, entry), size+len(entry.Data); len(batch) == importEntries || size >= importBytes || index == last {
+		batch, size = append(batch, entry), size+len(entry.Data)
+		if len(batch) == importEntries || size >= importBytes || index == last {
 			if err := s.StoreLogs(batch); err != nil {
 				return err
 			}

@@ -66,7 +66,8 @@ func (s *Store) locate(index uint64) ([]rba.RBA, error) {
 			return nil, raft.ErrLogNotFound
 		}
 		segment := *found
-		if s.mu.RUnlock(); segment.Places != nil {
+		s.mu.RUnlock()
+		if segment.Places != nil {
 			return segment.Places[index-segment.First : segment.Count], nil
 		}
 		places, err := s.readPlaces(&segment)
@@ -76,7 +77,8 @@ func (s *Store) locate(index uint64) ([]rba.RBA, error) {
 		if same {
 			now.Places = places
 		}
-		if s.mu.Unlock(); same && err != nil {
+		s.mu.Unlock()
+		if same && err != nil {
 			return nil, err
 		}
 	}

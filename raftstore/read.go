@@ -103,13 +103,15 @@ func (s *Store) read(index uint64, places []rba.RBA) ([]byte, error) {
 func (s *Store) fill(first uint64, places []rba.RBA, size int) (w *window, failure error) {
 	w = &window{first: first, ends: make([]int, 0, len(places)), bytes: make([]byte, 0, size)}
 	for rec, err := range s.log.Scan(context.Background(), places[0]) {
-		if failure = err; err != nil || rec.RBA > places[len(w.ends)] {
+		failure = err
+		if err != nil || rec.RBA > places[len(w.ends)] {
 			break
 		} else if rec.RBA < places[len(w.ends)] { // a setting
 			continue
 		}
 		w.bytes = append(w.bytes, rec.Data...)
-		if w.ends = append(w.ends, len(w.bytes)); len(w.ends) == len(places) {
+		w.ends = append(w.ends, len(w.bytes))
+		if len(w.ends) == len(places) {
 			break
 		}
 	}

@@ -37,7 +37,8 @@ func (s *Store) StoreLogs(entries []*raft.Log) (err error) {
 	}
 	ctx := context.Background()
 	s.places, err = s.log.AppendBatch(ctx, s.places[:0], s.records...)
-	if clear(s.records); cap(s.buffer) > bufferBytesMax {
+	clear(s.records)
+	if cap(s.buffer) > bufferBytesMax {
 		s.buffer = nil
 	}
 	if err == nil {
@@ -150,7 +151,8 @@ func (s *Store) DeleteRange(from, through uint64) error {
 	if first != 0 {
 		// If that entry has gone too, whoever deleted it releases the log. A later one of its index may have others before it.
 		places, err := s.locate(first)
-		if keep = 0; err == nil && places[0] < summary {
+		keep = 0
+		if err == nil && places[0] < summary {
 			keep = places[0]
 		}
 	}

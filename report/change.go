@@ -87,7 +87,8 @@ func (p *printer) appendStructureBackup(b, data []byte) []byte {
 		did = "end of backup"
 	}
 	b = p.appendField(p.appendField(b, didField, []byte(did)), structureField, []byte(r.Structure))
-	if b = p.appendWord(b, "taken", r.Taken.UTC().Format("2006-01-02T15:04:05.000000Z")); r.End {
+	b = p.appendWord(b, "taken", r.Taken.UTC().Format("2006-01-02T15:04:05.000000Z"))
+	if r.End {
 		return p.appendField(b, memberField, []byte(r.Owner))
 	}
 	return p.appendNumber(b, "entries", int64(r.Entries))

@@ -30,7 +30,8 @@ func (e *entry) shown() []byte {
 
 // expand keeps the data as it is stored for printing, and expands it for everything else.
 func (e *entry) expand() {
-	if e.stored = nil; e.Codec != compress.Raw {
+	e.stored = nil
+	if e.Codec != compress.Raw {
 		// Data that will not expand can still be shown, which is what this mode is for.
 		e.expanded, _ = compress.Decode(e.expanded[:0], e.Data, e.Codec, 2*logmgr.RecordBytesMax)
 		e.stored, e.Data = e.Data, e.expanded
@@ -61,7 +62,8 @@ func (e *entry) decode() {
 
 func (e *entry) define() {
 	c, err := store.ParseChange(e.op)
-	if e.ofStore = err == nil; e.ofStore {
+	e.ofStore = err == nil
+	if e.ofStore {
 		e.definition = &c
 	}
 }

@@ -145,7 +145,8 @@ func (x *extract) settle(u *unit) error {
 			}
 		}
 	}
-	if x.waiting -= len(u.messages.all); x.waiting == 0 {
+	x.waiting -= len(u.messages.all)
+	if x.waiting == 0 {
 		x.spooled = 0
 	}
 	return nil

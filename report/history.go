@@ -79,7 +79,8 @@ func findResources(ctx context.Context, log *logmgr.Inspector, from rba.RBA) []s
 			return k.Resources
 		} else if op, _, ok := rec.Ops(); ok && err == nil && rec.RM >= logmgr.RMFirstResource {
 			r := rec.RM - logmgr.RMFirstResource
-			switch bad[r] = bad[r] || change.Parse(op) != nil; {
+			bad[r] = bad[r] || change.Parse(op) != nil
+			switch {
 			case bad[r]:
 				names[r] = ""
 			case len(change.Structure) > 0:

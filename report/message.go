@@ -69,7 +69,8 @@ func readMessages(r io.Reader, visit func(line int, m *message) error) error {
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
 			return readErr
 		}
-		if line = bytes.TrimPrefix(line, []byte("\uFEFF")); len(bytes.TrimSpace(line)) > 0 {
+		line = bytes.TrimPrefix(line, []byte("\uFEFF"))
+		if len(bytes.TrimSpace(line)) > 0 {
 			var m message
 			err := m.parse(line)
 			if err == nil {

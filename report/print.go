@@ -80,8 +80,9 @@ func Print(ctx context.Context, w io.Writer, opts Options, inputs ...Input) (err
 			return err
 		}
 	}
+	err = r.read(ctx)
 	// Following ends only by being stopped, and what it has gathered is still wanted.
-	if err = r.read(ctx); err == nil || opts.Follow && errors.Is(err, ctx.Err()) {
+	if err == nil || opts.Follow && errors.Is(err, ctx.Err()) {
 		err = r.conclude()
 	}
 	if opts.Extract {
@@ -124,7 +125,8 @@ func (r *pass) visit(inRange bool) error {
 	if selected && (len(r.MessageIDs) > 0 || r.Extract && len(r.Data)+len(r.URIDs) > 0) {
 		e.pursue()
 	}
-	if r.matched = r.matched || selected; selected && r.Stats {
+	r.matched = r.matched || selected
+	if selected && r.Stats {
 		e.log.tallies.add(e)
 	} else if selected && r.details {
 		if err := r.record(e); err != nil {
@@ -138,7 +140,8 @@ func (r *pass) visit(inRange bool) error {
 	if u == nil {
 		return nil
 	}
-	if u.selected = u.selected || selected; r.Extract {
+	u.selected = u.selected || selected
+	if r.Extract {
 		if err := r.extract.note(u, e, selected || e.pursued()); err != nil {
 			return err
 		}

@@ -33,7 +33,8 @@ func (p *printer) flushIfFull() error {
 }
 
 func (p *printer) damage(d *logmgr.DamageError) error {
-	if p.damaged++; p.damaged == 1 {
+	p.damaged++
+	if p.damaged == 1 {
 		p.firstDamage = d
 	}
 	if p.format == JSON {

@@ -46,7 +46,8 @@ func (p *printer) appendRaftEntry(b []byte, e *record.Entry) []byte {
 }
 
 func (p *printer) appendRaftSetting(b []byte, s *record.Setting) []byte {
-	switch b = p.appendField(b, keyField, []byte(s.Name)); {
+	b = p.appendField(b, keyField, []byte(s.Name))
+	switch {
 	case s.Value == nil:
 		return b
 	case s.Number:

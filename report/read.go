@@ -42,7 +42,8 @@ func (r *pass) open(ctx context.Context, inputs []Input) error {
 		} else if in.log.storeRM < 0 {
 			in.log.nameResources(findResources(ctx, in.Inspector, in.span.Start))
 		}
-		if in.from = in.span.Start; r.Summary != SummaryNo && len(r.URIDs) == 0 {
+		in.from = in.span.Start
+		if r.Summary != SummaryNo && len(r.URIDs) == 0 {
 			in.from = m.Oldest
 			for _, k := range m.Checkpoints {
 				if k.RBA <= in.span.Start {

@@ -88,7 +88,8 @@ func (p *printer) appendContents(b []byte, rec *entry) []byte {
 	case rec.ofStore:
 		return p.appendChange(b, rec)
 	}
-	if b = p.appendField(b, opField, rec.op); len(rec.undo) > 0 {
+	b = p.appendField(b, opField, rec.op)
+	if len(rec.undo) > 0 {
 		b = p.appendField(b, undoField, rec.undo)
 	}
 	return b
@@ -128,14 +129,16 @@ func (p *printer) appendField(b []byte, f *field, data []byte) []byte {
 }
 
 func (f *field) appendText(b, data []byte) []byte {
-	if b = append(b, ' '); utf8.Valid(data) {
+	b = append(b, ' ')
+	if utf8.Valid(data) {
 		return appendQuoted(append(append(b, f.name...), '='), data, escapeGo)
 	}
 	return hex.AppendEncode(append(append(b, f.prefix...), "hex="...), data)
 }
 
 func (f *field) appendJSON(b, data []byte) []byte {
-	if b = append(b, `,"`...); utf8.Valid(data) {
+	b = append(b, `,"`...)
+	if utf8.Valid(data) {
 		return appendQuoted(append(append(b, f.name...), `":`...), data, escapeJSON)
 	}
 	return append(base64.StdEncoding.AppendEncode(append(append(b, f.prefix...), `base64":"`...), data), '"')

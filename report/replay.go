@@ -53,7 +53,8 @@ func NewReplay(file io.ReadSeeker, skipDequeued bool) (*Replay, error) {
 			who.log = ""
 		}
 		if m.Action == store.ActionEnqueue {
-			if r.counts[who.queue]++; skipDequeued {
+			r.counts[who.queue]++
+			if skipDequeued {
 				enqueuedAt[who] = line
 			}
 		} else if at, ok := enqueuedAt[who]; ok && m.Outcome == outcomeNames[committed] {

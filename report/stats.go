@@ -24,7 +24,8 @@ func (ts *tallies) add(e *entry) {
 	}
 	t := &ts[e.RM][e.Type]
 	t.Records++
-	if t.Bytes += int64(e.StoredBytes); e.Codec != compress.Raw {
+	t.Bytes += int64(e.StoredBytes)
+	if e.Codec != compress.Raw {
 		t.Compressed++
 	}
 }

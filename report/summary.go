@@ -17,7 +17,8 @@ func (p *printer) unit(log *history, u *unit) error {
 		b, _ = u.urid.AppendText(append(b, "unit "...))
 		b = append(append(append(b, ' '), name...), "          "[len(name):]...)
 	}
-	if b = append(b, log.label...); len(u.xid) > 0 {
+	b = append(b, log.label...)
+	if len(u.xid) > 0 {
 		b = p.appendField(b, xidField, u.xid)
 	}
 	b = p.appendSet(b, "owners", u.owners, &log.printed)
@@ -32,7 +33,8 @@ func (p *printer) unit(log *history, u *unit) error {
 	if u.partial {
 		b = append(p.appendName(b, "partial"), "true"...)
 	}
-	if p.buf = b; p.format == JSON {
+	p.buf = b
+	if p.format == JSON {
 		p.buf = append(p.buf, "}}"...)
 	}
 	p.buf = append(p.buf, '\n')

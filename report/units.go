@@ -119,7 +119,8 @@ func (us *units) adopt(e *entry, k logmgr.CheckpointRecord) {
 }
 
 func (us *units) end(u *unit) {
-	if delete(us.open, u.urid); u.partial {
+	delete(us.open, u.urid)
+	if u.partial {
 		us.endedPartial[u.urid] = true
 	}
 	us.spare = append(us.spare, u)

@@ -67,7 +67,8 @@ func (r *request) complete(cmd *cobra.Command) (err error) {
 			err = fmt.Errorf("--map and --verify cover the whole log; leave out --%s", f.Name)
 		}
 	})
-	if r.Extract = r.ExtractDir != ""; r.asJSON {
+	r.Extract = r.ExtractDir != ""
+	if r.asJSON {
 		r.Format = report.JSON
 	}
 	if err != nil || r.control == "" {

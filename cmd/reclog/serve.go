@@ -79,7 +79,8 @@ func (s *server) run(cmd *cobra.Command, dir string) (err error) {
 	defer s.opts.Listener.Close()
 	var metrics net.Listener
 	if s.metrics != "" {
-		if metrics, err = qmgr.Listen(s.metrics, false); errors.Is(err, qmgr.ErrNeedsTLS) {
+		metrics, err = qmgr.Listen(s.metrics, false)
+		if errors.Is(err, qmgr.ErrNeedsTLS) {
 			return errors.New("--metrics: want a loopback address, since metrics are served to anyone")
 		} else if err != nil {
 			return fmt.Errorf("--metrics: %w", err)

@@ -65,7 +65,8 @@ func runAndKillChild(ctx context.Context, dir string) (acks []ack, took time.Dur
 		if _, err := fmt.Fscanf(printed, "%d %d\n", &a.at, &a.line); err != nil {
 			break
 		}
-		if acks = append(acks, a); len(acks) == 1 {
+		acks = append(acks, a)
+		if len(acks) == 1 {
 			began = time.Now()
 		}
 		if took == 0 && (len(acks) >= acksMax || len(acks) >= acksMin && time.Since(began) >= writingTime) {

@@ -53,7 +53,8 @@ func workAndKill(ctx context.Context, dir string) (acknowledged []string, _ erro
 		return nil, err
 	}
 	for printed := bufio.NewScanner(child.Out); printed.Scan(); {
-		if acknowledged = append(acknowledged, printed.Text()); len(acknowledged) == 1 {
+		acknowledged = append(acknowledged, printed.Text())
+		if len(acknowledged) == 1 {
 			time.AfterFunc(workingTime, kill)
 		}
 	}

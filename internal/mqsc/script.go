@@ -38,7 +38,8 @@ func Statements(script io.Reader) iter.Seq2[Statement, error] {
 			if errors.Is(err, bufio.ErrBufferFull) {
 				err = fmt.Errorf("line %d is longer than 64 KiB; is this an MQSC script?", number)
 			}
-			if last = errors.Is(err, io.EOF); err != nil && !last {
+			last = errors.Is(err, io.EOF)
+			if err != nil && !last {
 				yield(Statement{}, err)
 				return
 			}
@@ -48,7 +49,8 @@ func Statements(script io.Reader) iter.Seq2[Statement, error] {
 			}
 			for rest != "" && rest[0] != '*' {
 				var whole bool
-				if rest, whole = j.add(number, rest); !whole {
+				rest, whole = j.add(number, rest)
+				if !whole {
 					break
 				}
 				if s := j.finish(); s.Text != "" && !yield(s, nil) {
@@ -89,7 +91,8 @@ func (j *joiner) add(number int, line string) (rest string, whole bool) {
 		}
 	}
 	j.skipIndent = strings.HasSuffix(line, "+")
-	if whole = !j.skipIndent && !strings.HasSuffix(line, "-"); !whole {
+	whole = !j.skipIndent && !strings.HasSuffix(line, "-")
+	if !whole {
 		line = line[:len(line)-1]
 	}
 	j.keep(line)

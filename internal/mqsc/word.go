@@ -55,10 +55,12 @@ func Parse(command string) ([]Word, *SyntaxError) {
 		for p.at < len(p.text) && !p.sees(separators+"()';") {
 			p.at++
 		}
-		if w.Key = Keyword(p.text[w.Offset:p.at]); w.Key == "" {
+		w.Key = Keyword(p.text[w.Offset:p.at])
+		if w.Key == "" {
 			return nil, &SyntaxError{p.at, "want a keyword here"}
 		}
-		if p.skip(separators); p.sees("(") {
+		p.skip(separators)
+		if p.sees("(") {
 			var err *SyntaxError
 			if w.Values, err = p.values(); err != nil {
 				return nil, err
@@ -128,7 +130,8 @@ func (p *parser) bare() (string, *SyntaxError) {
 		case ')':
 			depth--
 		case '(':
-			if depth++; depth > DepthMax {
+			depth++
+			if depth > DepthMax {
 				return "", &SyntaxError{p.at, "parentheses go more than 8 deep"}
 			}
 		}

@@ -94,7 +94,9 @@ func (m *Manager) Stop(ctx context.Context, name string, opts StopOptions) error
 	err := m.change(ctx, name, func(ch *channel, r *record) error {
 		if _, err := m.find(name); err != nil {
 			return err
-		} else if r.Stopped = !opts.Inactive; r.Stopped && len(ch.instances) == 0 {
+		}
+		r.Stopped = !opts.Inactive
+		if r.Stopped && len(ch.instances) == 0 {
 			in, err := m.enter(ch)
 			if err != nil {
 				return err
@@ -104,7 +106,8 @@ func (m *Manager) Stop(ctx context.Context, name string, opts StopOptions) error
 		ch.halting = r.Stopped
 		return nil
 	}, func(ch *channel, err error) error {
-		if ch.halting = false; err == nil {
+		ch.halting = false
+		if err == nil {
 			ending = m.endAll(ch, opts.Force)
 		}
 		if !ch.Stopped {
@@ -146,7 +149,8 @@ func (m *Manager) Reset(ctx context.Context, name string, next uint64) error {
 	}
 	var receives bool
 	err := m.change(ctx, name, func(_ *channel, r *record) error {
-		if receives = !r.Type.Sends(); !receives {
+		receives = !r.Type.Sends()
+		if !receives {
 			r.Reset = next
 		}
 		return m.checkSettled(name)

@@ -21,7 +21,8 @@ func (m *Manager) call(ctx context.Context, d *Definition, l *link, connected fu
 			return err
 		}
 	}
-	if connected(); d.Type == ClusterSender {
+	connected()
+	if d.Type == ClusterSender {
 		l.terms.Greeting = m.cfg.Cluster.Offer(d)
 	}
 	if err := l.Send(&l.terms); err != nil {

@@ -78,10 +78,12 @@ func (in *instance) move(i input) {
 	if !ok {
 		return
 	}
-	if in.status.State = to; !to.Active() {
+	in.status.State = to
+	if !to.Active() {
 		in.status.Substate, in.receiving = "", false
 	}
-	if m.cfg.Cluster.Observe(in.status); m.cfg.Observe != nil {
+	m.cfg.Cluster.Observe(in.status)
+	if m.cfg.Observe != nil {
 		m.cfg.Observe(in.status)
 	}
 	if from == Starting && to != Binding {
@@ -124,7 +126,8 @@ func (in *instance) initialize() error {
 		in.announce(NotActivated, event.ActiveLimit, err)
 		return nil
 	}
-	if m.say(event.ActiveLimit, in.def.Name, err); in.local {
+	m.say(event.ActiveLimit, in.def.Name, err)
+	if in.local {
 		in.announce(Ended, event.ChannelFailed, err)
 	}
 	in.move(end)
@@ -145,7 +148,8 @@ func (in *instance) admit() {
 }
 
 func (in *instance) stop(force bool, cause error) {
-	if in.quiesce(cause); force || in.status.State == Binding || in.status.State == Requesting || in.status.State == Paused {
+	in.quiesce(cause)
+	if force || in.status.State == Binding || in.status.State == Requesting || in.status.State == Paused {
 		in.abort(cause)
 	}
 	if in.status.State == Starting || in.status.State == Retrying {

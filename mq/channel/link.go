@@ -27,7 +27,8 @@ func agree(own, partner *wire.Hello) error {
 		return fmt.Errorf("%w: the partner's hello allows no message", wire.ErrProtocol)
 	}
 	own.BatchSize, own.MessageBytes = min(own.BatchSize, partner.BatchSize), min(own.MessageBytes, partner.MessageBytes)
-	if own.Heartbeat = min(max(own.Heartbeat, partner.Heartbeat), heartbeatMax); own.Heartbeat > 0 {
+	own.Heartbeat = min(max(own.Heartbeat, partner.Heartbeat), heartbeatMax)
+	if own.Heartbeat > 0 {
 		own.Heartbeat = max(own.Heartbeat, heartbeatMin)
 	}
 	if own.Type == wire.ServerConnection {

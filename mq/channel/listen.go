@@ -43,7 +43,8 @@ func (m *Manager) Serve(listener net.Listener) error {
 				m.running.Go(func() { m.answer(conn) })
 				continue
 			}
-			if <-m.handshakes; errors.Is(err, net.ErrClosed) || m.life.Err() != nil {
+			<-m.handshakes
+			if errors.Is(err, net.ErrClosed) || m.life.Err() != nil {
 				return
 			}
 			wake.Sleep(m.life, 50*time.Millisecond, nil) // such as no descriptor to spare, which may pass
@@ -87,7 +88,8 @@ func (m *Manager) receiveHello(conn net.Conn, l *link) (*instance, error) {
 	} else if !slices.Contains(callers[d.Type], Type(l.partner.Type)) {
 		return nil, fmt.Errorf("mq: channel %s is of type %s, which one of type %.20q cannot call", d.Name, d.Type, l.partner.Type)
 	}
-	if l.terms = m.hello(&d); d.Type == ClusterReceiver {
+	l.terms = m.hello(&d)
+	if d.Type == ClusterReceiver {
 		if l.terms.Greeting, err = m.cfg.Cluster.Answer(&d, l.partner.Greeting); err != nil {
 			return nil, err
 		}
@@ -148,7 +150,8 @@ func (m *Manager) supersede(ctx context.Context, name string, match func(*instan
 			return nil
 		}
 		old := ch.instances[i]
-		if old.stop(true, errSuperseded); !old.status.State.Active() {
+		old.stop(true, errSuperseded)
+		if !old.status.State.Active() {
 			continue
 		}
 		m.mu.Unlock()

@@ -77,28 +77,10 @@ func (r *receiver) receiveBatch(f wire.Frame) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	r.doing(Putting)
-	var count, bytes, fit int
-	for delivered := false; f.Kind == wire.KindMessage && err == nil; count++ {
-		var m wire.Message
-		if err := f.Decode(&m); err != nil {
+	var got intake
+	for f.Kind == wire.KindMessage && err == nil {
+		if err := r.takeMessage(tx, f, &got); err != nil {
 			return err
-		} else if count == r.terms.BatchSize || len(m.Body) > r.terms.MessageBytes {
-			return fmt.Errorf("%w: a batch or a message is larger than was agreed", wire.ErrProtocol)
-		}
-		if bytes += len(m.Body); fit == 0 {
-			switch err := r.m.cfg.Host.Deliver(tx, r.def.Type, store.Message(m)); {
-			case err == nil:
-				delivered = true
-			case isFull(err) && delivered: // perhaps of this very batch, which no consumer can take until it ends
-				fit = count
-			default:
-				ok, err := r.persevere(tx, store.Message(m), err)
-				if delivered = delivered || ok; err != nil && count > 0 && r.calm.Err() == nil {
-					fit = count // those ahead of it can still arrive
-				} else if err != nil {
-					return err
-				}
-			}
 		}
 		f, err = r.Receive()
 	}
@@ -109,13 +91,13 @@ func (r *receiver) receiveBatch(f wire.Frame) error {
 	switch {
 	case err != nil:
 		return err
-	case fit > 0:
+	case got.fit > 0:
 		if err := tx.Rollback(); err != nil {
 			return err
 		}
-		return r.Send(&wire.Position{Batch: r.position.Batch, Sequence: r.position.Sequence, Fit: fit})
-	case next.Sequence != r.position.Sequence+uint64(count):
-		return checkSequence(r.def.Name, next.Sequence, r.position.Sequence+uint64(count))
+		return r.Send(&wire.Position{Batch: r.position.Batch, Sequence: r.position.Sequence, Fit: got.fit})
+	case next.Sequence != r.position.Sequence+uint64(got.count):
+		return checkSequence(r.def.Name, next.Sequence, r.position.Sequence+uint64(got.count))
 	}
 	r.doing(EndingBatch)
 	if err := r.m.positions.Set(ctx, tx, r.key, &next); err != nil {
@@ -124,8 +106,44 @@ func (r *receiver) receiveBatch(f wire.Frame) error {
 		return err
 	}
 	r.position = next
-	r.note(func(s *Status) { s.count(next.Sequence, count, bytes) })
+	r.note(func(s *Status) { s.count(next.Sequence, got.count, got.bytes) })
 	return r.Send(&next)
+}
+
+// An intake is what has come of a batch so far.
+type intake struct {
+	count, bytes int
+	delivered    bool // some message is on its queue
+	fit          int  // if not 0, only so many can arrive, and the rest are read and dropped
+}
+
+func (r *receiver) takeMessage(tx *store.Tx, f wire.Frame, got *intake) error {
+	var m wire.Message
+	if err := f.Decode(&m); err != nil {
+		return err
+	} else if got.count == r.terms.BatchSize || len(m.Body) > r.terms.MessageBytes {
+		return fmt.Errorf("%w: a batch or a message is larger than was agreed", wire.ErrProtocol)
+	}
+	ahead := got.count
+	got.count, got.bytes = got.count+1, got.bytes+len(m.Body)
+	if got.fit > 0 {
+		return nil
+	}
+	err := r.m.cfg.Host.Deliver(tx, r.def.Type, store.Message(m))
+	if isFull(err) && got.delivered { // perhaps of this very batch, which no consumer can take until it ends
+		got.fit = ahead
+		return nil
+	}
+	delivered := err == nil
+	if !delivered {
+		delivered, err = r.persevere(tx, store.Message(m), err)
+	}
+	got.delivered = got.delivered || delivered
+	if err != nil && ahead > 0 && r.calm.Err() == nil { // those ahead of it can still arrive
+		got.fit = ahead
+		return nil
+	}
+	return err
 }
 
 // persevere tries a message again while its queue is full, and then buries it. One that the store has no room for, or
@@ -134,7 +152,8 @@ func (r *receiver) persevere(tx *store.Tx, m store.Message, err error) (delivere
 	ctx := r.Context()
 	for tries := 0; isFull(err) && tries < r.def.MessageRetry.Count; tries++ {
 		r.step(pause)
-		if wake.Sleep(ctx, r.def.MessageRetry.Interval, r.calm.Done()); r.calm.Err() != nil {
+		wake.Sleep(ctx, r.def.MessageRetry.Interval, r.calm.Done())
+		if r.calm.Err() != nil {
 			return false, context.Cause(r.calm)
 		}
 		r.step(resume)

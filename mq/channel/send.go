@@ -120,14 +120,16 @@ func (s *sender) resynchronise() error {
 	reset := s.ch.Reset
 	m.mu.Unlock()
 	ours, err := m.positions.Get(ctx, s.key)
-	if s.sequence = ours.Sequence; err != nil {
+	s.sequence = ours.Sequence
+	if err != nil {
 		return err
 	} else if reset == 0 {
 		return cmp.Or(checkSequence(name, ours.Sequence, theirs.Sequence), s.Send(&ours))
 	}
 	// The request goes last, so a crash only has it done again.
 	ours = wire.Position{Sequence: reset - 1, Reset: true}
-	if s.sequence = ours.Sequence; s.Send(&ours) != nil {
+	s.sequence = ours.Sequence
+	if s.Send(&ours) != nil {
 		return context.Cause(ctx)
 	} else if _, err := s.answer(); err != nil {
 		return err
@@ -160,7 +162,8 @@ func (s *sender) sendAll() (err error) {
 			return context.Cause(s.calm)
 		}
 		var fit int
-		if fit, err = s.sendBatch(most); errors.Is(err, store.ErrEmpty) {
+		fit, err = s.sendBatch(most)
+		if errors.Is(err, store.ErrEmpty) {
 			err = s.interruptibly(s.link, s.idle)
 		}
 		most = min(cmp.Or(fit, s.terms.BatchSize), s.terms.BatchSize)
@@ -219,7 +222,8 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 	}
 	s.sequence = b.through
 	s.committing.Go(func() {
-		if s.commitErr = s.decide(b, theirs); s.commitErr != nil {
+		s.commitErr = s.decide(b, theirs)
+		if s.commitErr != nil {
 			s.Abort(s.commitErr)
 			return
 		}
@@ -252,7 +256,8 @@ func (s *sender) fill(tx *store.Tx, most int) (count, bytes int, _ error) {
 		} else if taken > 0 {
 			continue
 		}
-		if s.doing(Sending); s.def.BatchInterval > 0 {
+		s.doing(Sending)
+		if s.def.BatchInterval > 0 {
 			open, cancel := context.WithTimeout(s.calm, s.def.BatchInterval)
 			defer cancel()
 			dequeue = func(q *store.Queue) (store.Message, error) { return tx.DequeueWait(open, q) }

@@ -33,7 +33,8 @@ func (in *instance) serveClient(l *link) (err error) {
 	for err == nil {
 		err = s.serve()
 	}
-	if l.Abort(err); s.ahead != nil {
+	l.Abort(err)
+	if s.ahead != nil {
 		<-s.ahead
 	}
 	_ = s.finish(false) // if that fails, so has the store
@@ -95,7 +96,8 @@ func (s *session) perform(r *wire.Request) (m store.Message, err error) {
 	if err != nil {
 		return store.Message{}, err
 	}
-	if s.count, s.bytes = s.count+1, s.bytes+len(m.Body)+len(r.Message.Body); r.Op == wire.Put {
+	s.count, s.bytes = s.count+1, s.bytes+len(m.Body)+len(r.Message.Body)
+	if r.Op == wire.Put {
 		err = s.finish(true)
 	}
 	return m, err
@@ -150,7 +152,8 @@ func (s *session) dequeue(queue, correlationID string, wait bool) (m store.Messa
 
 func (s *session) finish(commit bool) (err error) {
 	tx, count, bytes := s.tx, s.count, s.bytes
-	if s.tx, s.count, s.bytes = nil, 0, 0; tx == nil {
+	s.tx, s.count, s.bytes = nil, 0, 0
+	if tx == nil {
 		return nil
 	} else if !commit {
 		return tx.Rollback()

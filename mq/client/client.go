@@ -165,10 +165,12 @@ func (c *Client) exchange(ctx context.Context, request *wire.Request, reply *wir
 		<-answered
 	})
 	err = c.conn.Send(request)
-	if close(sent); err == nil {
+	close(sent)
+	if err == nil {
 		err = c.conn.Expect(reply)
 	}
-	if close(answered); !stop() {
+	close(answered)
+	if !stop() {
 		interrupting.Wait() // so that it cannot touch the next call
 	}
 	if c.conn.Context().Err() != nil {

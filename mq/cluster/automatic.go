@@ -38,7 +38,9 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 		joined := slices.ContainsFunc(clusters, func(name string) bool { return m.repositories[name] != nil && m.repositories[name].own().live() })
 		if d.Type != channel.ClusterSender || !joined || m.sender(d.Name).covers(&d, clusters) {
 			continue
-		} else if needed[d.Name] = true; m.sender(d.Name).state == channel.Running {
+		}
+		needed[d.Name] = true
+		if m.sender(d.Name).state == channel.Running {
 			restart = append(restart, d.Name)
 		}
 	}
@@ -51,7 +53,8 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 		}
 		if d := automatic(c); !exists || old.Automatic && !reflect.DeepEqual(old, d) {
 			failures = errors.Join(failures, m.channels.Define(ctx, d))
-			if needed[name] = needed[name] || exists; exists && old.Address != d.Address {
+			needed[name] = needed[name] || exists
+			if exists && old.Address != d.Address {
 				restart = append(restart, name)
 			}
 		}

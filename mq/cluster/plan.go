@@ -129,7 +129,8 @@ func (m *Manager) conclude(p *plan) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	close(m.rounded)
-	if m.rounded = make(chan struct{}); len(p.members) > 0 {
+	m.rounded = make(chan struct{})
+	if len(p.members) > 0 {
 		m.moveDue.Ring()
 	}
 	for _, cluster := range p.forgotten {

@@ -64,7 +64,8 @@ func (m *Manager) evacuate(ctx context.Context, name string) error {
 	return s.View(ctx, func(tx *store.Tx) error {
 		bytes := 0
 		for message, err := range tx.BrowseToAck(q) {
-			if batch, bytes = append(batch, message), bytes+len(message.Body); err == nil && (len(batch) == movesMax || bytes > 4<<20) {
+			batch, bytes = append(batch, message), bytes+len(message.Body)
+			if err == nil && (len(batch) == movesMax || bytes > 4<<20) {
 				bytes, err = 0, move()
 			}
 			if err != nil {

@@ -81,7 +81,8 @@ func (r *repository) absorb(u *update) (left []string) {
 		switch old := r.cards[c.Member]; {
 		case old != nil && c.Version <= old.Version:
 		case c.Member != r.self:
-			if r.keep(c); !c.live() {
+			r.keep(c)
+			if !c.live() {
 				left = append(left, c.Member)
 			}
 		case c.live() && old != nil: // from an earlier life, whose clock was ahead

@@ -113,7 +113,8 @@ func (m *Manager) drafts(definitions []channel.Definition) map[string]card {
 			}
 		}
 	}
-	if add(s.Full, repositoryTag); len(drafts) > 0 {
+	add(s.Full, repositoryTag)
+	if len(drafts) > 0 {
 		for _, q := range m.cfg.Store.Queues() {
 			add(QueueScope(q.Attributes), queueTag(q.Name))
 		}

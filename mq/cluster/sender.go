@@ -57,7 +57,8 @@ func (m *Manager) Observe(status channel.Status) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.sender(status.Channel)
-	switch s.state = status.State; s.state {
+	s.state = status.State
+	switch s.state {
 	case channel.Retrying, channel.Stopped:
 		s.broken = true
 	case channel.Running:
@@ -155,7 +156,8 @@ func (m *Manager) Shake(d *channel.Definition, partner string, offer, answer []b
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.sender(d.Name)
-	if h.At = s.At; s.Partner != partner {
+	h.At = s.At
+	if s.Partner != partner {
 		h.At, s.warned = after(0), nil
 	}
 	s.handshake, s.unsaved = h, s.unsaved || !reflect.DeepEqual(h, s.handshake)

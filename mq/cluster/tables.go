@@ -41,7 +41,8 @@ func (m *Manager) load(ctx context.Context) (err error) {
 	for key, row := range members {
 		cluster, member, _ := strings.Cut(key, " ")
 		r := m.repository(cluster)
-		if r.cards[member] = row.Card; row.Interest != nil {
+		r.cards[member] = row.Card
+		if row.Interest != nil {
 			r.interests[member] = row.Interest
 		}
 		if row.Standing != nil {

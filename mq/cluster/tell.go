@@ -40,7 +40,8 @@ func (r *repository) correspondents(partners []partner) map[string]correspondent
 			to.channel = c.Receiver.Name
 		}
 		to.wants = &interest{r.Version, slices.AppendSeq([]tag{repositoryTag}, maps.Keys(r.Asked))}
-		if slices.Sort(to.wants.Tags); to.channel != "" {
+		slices.Sort(to.wants.Tags)
+		if to.channel != "" {
 			all[member] = to
 		}
 	}
@@ -60,7 +61,8 @@ type memo struct {
 // news returns what a correspondent has not been sent, or nil.
 func (r *repository) news(member string, to correspondent, sent *memo) *update {
 	if c := r.cards[member]; sent.versions == nil || c != nil && c.Joined != sent.joined {
-		if *sent = (memo{versions: map[string]uint64{}}); c != nil {
+		*sent = memo{versions: map[string]uint64{}}
+		if c != nil {
 			sent.joined = c.Joined
 		}
 	}
@@ -110,7 +112,8 @@ func (u *update) split() (parts []*update) {
 	last.Cards = nil
 	for _, c := range u.Cards {
 		size := 10 + len(c.Tags) + len(c.Former)
-		if tags += size; tags > updateTagsMax && len(last.Cards) > 0 {
+		tags += size
+		if tags > updateTagsMax && len(last.Cards) > 0 {
 			parts, last.Cards, tags = append(parts, &update{Cluster: u.Cluster, From: u.From, Cards: last.Cards}), nil, size
 		}
 		last.Cards = append(last.Cards, c)

@@ -56,7 +56,8 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 		var inDoubt uint64
 		states := map[channel.State]uint64{}
 		for _, s := range all {
-			if states[s.State]++; s.InDoubt {
+			states[s.State]++
+			if s.InDoubt {
 				inDoubt = 1
 			}
 		}

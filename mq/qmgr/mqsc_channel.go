@@ -87,7 +87,8 @@ func numberField[T int | time.Duration](least, most int, unit T, at func(*defini
 func peerNames(list string) (string, error) {
 	var names []string
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimPrefix(strings.TrimSpace(name), "CN="); strings.ContainsAny(name, "=*") {
+		name = strings.TrimPrefix(strings.TrimSpace(name), "CN=")
+		if strings.ContainsAny(name, "=*") {
 			return "", errors.New("want whole common names or DNS names, such as 'CN=QM1' or 'qm1.example.com,qm2.example.com'")
 		} else if name != "" {
 			names = append(names, name)
@@ -120,7 +121,8 @@ func (qm *QueueManager) channelCommands(a *admin.Admin) []admin.Command {
 		Params: map[string]admin.Check{"CHLTYPE": anyType, "TYPE": anyType}, Text: []string{"CHLTYPE", "TRPTYPE"},
 	}
 	for _, attribute := range channelAttributes {
-		if alter[attribute.key] = attribute.check; attribute.numeric {
+		alter[attribute.key] = attribute.check
+		if attribute.numeric {
 			display.Numbers = append(display.Numbers, attribute.key)
 		} else {
 			display.Text = append(display.Text, attribute.key)

@@ -37,7 +37,8 @@ func (qm *QueueManager) namelist(name string) (cluster.Namelist, bool) {
 
 // setNamelist gives a namelist the request's attributes, and takes the rest from n.
 func (qm *QueueManager) setNamelist(ctx context.Context, r *admin.Request, n cluster.Namelist) error {
-	if n.Name, n.Description = r.Name, r.Text("DESCR", n.Description); r.Has("NAMES") {
+	n.Name, n.Description = r.Name, r.Text("DESCR", n.Description)
+	if r.Has("NAMES") {
 		n.Names = strings.Fields(strings.ReplaceAll(r.Params["NAMES"], ",", " "))
 	}
 	return qm.clusters.DefineNamelist(ctx, n)

@@ -97,7 +97,9 @@ func New(ctx context.Context, s *store.Store, opts Options) (_ *QueueManager, er
 	cfg.Cluster = qm.clusters
 	if qm.channels, err = channel.Open(ctx, cfg); err != nil {
 		return nil, err
-	} else if qm.clusters.Attach(qm.channels); opts.Offline {
+	}
+	qm.clusters.Attach(qm.channels)
+	if opts.Offline {
 		return qm, nil
 	}
 	if err := qm.start(ctx, cfg.Name, opts); err != nil {

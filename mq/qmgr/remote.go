@@ -49,7 +49,8 @@ func (qm *QueueManager) setRemoteQueue(ctx context.Context, name string, r *Remo
 	}
 	qm.mu.Lock()
 	defer qm.mu.Unlock()
-	if delete(qm.remotes, name); r != nil {
+	delete(qm.remotes, name)
+	if r != nil {
 		qm.remotes[name] = *r
 	}
 	return nil

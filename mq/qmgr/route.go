@@ -43,11 +43,13 @@ func (d destination) attach(m store.Message) store.Message {
 func detach(m store.Message) (d destination, _ store.Message) {
 	steps, rest, _ := strings.Cut(m.Headers[HeaderDestination], " ")
 	n, err := strconv.ParseUint(steps, 10, 8)
-	if d.queueManager, d.queue, _ = strings.Cut(rest, " "); err != nil || d.queue == "" {
+	d.queueManager, d.queue, _ = strings.Cut(rest, " ")
+	if err != nil || d.queue == "" {
 		return destination{}, m
 	}
 	d.queueManager, d.floating = strings.CutPrefix(d.queueManager, "*")
-	if d.steps = int(n); len(m.Headers) == 1 {
+	d.steps = int(n)
+	if len(m.Headers) == 1 {
 		m.Headers = nil
 	} else {
 		m.Headers = maps.Clone(m.Headers)
@@ -100,7 +102,9 @@ func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, tru
 	if err == nil {
 		to.steps++
 		return tx.Enqueue(q, to.attach(m))
-	} else if err = fmt.Errorf("mq: no route to queue manager %.100q: %w", to.queueManager, err); via != "" {
+	}
+	err = fmt.Errorf("mq: no route to queue manager %.100q: %w", to.queueManager, err)
+	if via != "" {
 		return err
 	}
 	return qm.forward(tx, to, m, err, qm.clusters.FindMember, to.queueManager)

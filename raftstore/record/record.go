@@ -118,7 +118,8 @@ func (s *Setting) Parse(b []byte) error {
 
 func (r *reader) setting() (s Setting) {
 	flags, name, value := r.number(), r.bytes(), r.bytes()
-	if s.Key = (Key{string(name), flags&1 != 0}); flags&2 != 0 {
+	s.Key = Key{string(name), flags&1 != 0}
+	if flags&2 != 0 {
 		s.Value = append([]byte{}, value...)
 	}
 	r.require(!s.Number || len(s.Value) == 8)
@@ -151,7 +152,8 @@ func (s *Summary) LastIndex() uint64 {
 // DeleteBefore leaves out the entries before an index, which is beyond the first.
 func (s *Summary) DeleteBefore(index uint64) {
 	s.Segments = slices.DeleteFunc(s.Segments, func(segment Segment) bool { return segment.End() <= index })
-	if s.First = index; len(s.Segments) == 0 {
+	s.First = index
+	if len(s.Segments) == 0 {
 		s.First = 0 // the next entry may have any index
 	}
 }
@@ -160,7 +162,8 @@ func (s *Summary) DeleteBefore(index uint64) {
 func (s *Summary) DeleteFrom(index uint64) {
 	s.Segments = slices.DeleteFunc(s.Segments, func(segment Segment) bool { return segment.First >= index })
 	end := &s.Segments[len(s.Segments)-1]
-	if end.Count = min(end.Count, index-end.First); end.Places != nil {
+	end.Count = min(end.Count, index-end.First)
+	if end.Places != nil {
 		end.Places = end.Places[:end.Count:end.Count]
 	}
 }
@@ -183,7 +186,8 @@ func (s *Summary) Append(b []byte) []byte {
 		b = (&Setting{key, value}).appendFields(b)
 	}
 	for _, segment := range s.Segments {
-		if b = appendNumbers(b, segment.First, segment.Count, uint64(segment.Listed)); segment.Listed != 0 {
+		b = appendNumbers(b, segment.First, segment.Count, uint64(segment.Listed))
+		if segment.Listed != 0 {
 			continue
 		}
 		var last rba.RBA
@@ -205,7 +209,8 @@ func (s *Summary) Parse(b []byte) error {
 	for end := uint64(1); len(r.rest) > 0 && r.err == nil; {
 		segment := Segment{First: r.number(), Count: r.number(), Listed: rba.RBA(r.number())}
 		r.require(segment.First >= end && segment.End() > max(segment.First, s.First))
-		if end = segment.End(); segment.Listed == 0 && r.require(segment.Count <= uint64(len(r.rest))) {
+		end = segment.End()
+		if segment.Listed == 0 && r.require(segment.Count <= uint64(len(r.rest))) {
 			segment.Places = make([]rba.RBA, segment.Count)
 			for i, at := 0, rba.RBA(0); i < len(segment.Places); i++ {
 				at += rba.RBA(r.number())

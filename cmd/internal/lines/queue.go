@@ -48,7 +48,8 @@ func Get(ctx context.Context, q admin.Queue, out *os.File, escape bool) error {
 		for _, body := range bodies {
 			_ = writeLine(w, body, escape) // a failure sticks, so Flush reports it
 		}
-		if err = w.Flush(); err == nil && info.Mode().IsRegular() {
+		err = w.Flush()
+		if err == nil && info.Mode().IsRegular() {
 			err = out.Sync()
 		}
 		if err != nil {

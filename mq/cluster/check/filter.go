@@ -75,7 +75,8 @@ func (f *filter) shows(local, cluster string) kinds {
 
 // operand reads a value as MQSC does: in upper case, unless it is quoted.
 func operand(text string) string {
-	if text = strings.TrimSpace(text); strings.HasPrefix(text, "'") {
+	text = strings.TrimSpace(text)
+	if strings.HasPrefix(text, "'") {
 		return strings.Trim(text, "'")
 	}
 	return strings.ToUpper(text)

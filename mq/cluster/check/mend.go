@@ -34,7 +34,8 @@ func newMender(local string, entries map[entryKey]*Entry) *mender {
 // add gives the entry's cluster a manual sender to it.
 func (m *mender) add(e *Entry) []Command {
 	if e.Channel != "" {
-		if m.serves[e.Channel] = append(m.serves[e.Channel], e.Cluster); len(m.serves[e.Channel]) > 1 {
+		m.serves[e.Channel] = append(m.serves[e.Channel], e.Cluster)
+		if len(m.serves[e.Channel]) > 1 {
 			return m.alter(e.Channel)
 		}
 	}

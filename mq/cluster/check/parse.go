@@ -154,7 +154,8 @@ func (p *parser) other(word string) {
 			p.listing.hidden = allKinds
 		}
 	case ellipsis:
-		if p.endBlock(); len(p.listing.entries) > 0 || p.listing.echoed {
+		p.endBlock()
+		if len(p.listing.entries) > 0 || p.listing.echoed {
 			p.damaged(p.line, "lines were left out")
 		}
 	default:
@@ -181,7 +182,8 @@ func (p *parser) boundary(word string) {
 
 // startSession keeps a command that awaits its answer: one typed in a shell comes before the banner.
 func (p *parser) startSession() *session {
-	if p.endBlock(); p.listing.answered {
+	p.endBlock()
+	if p.listing.answered {
 		p.endListing()
 	}
 	p.session = &session{source: p.session.source}
@@ -220,8 +222,9 @@ func (p *parser) endListing() {
 		l.hidden = allKinds
 	}
 	p.filtered = p.filtered || l.filter != filter{}
+	l.session = p.session
 	// A command with no answer proves nothing, and an answer with neither command nor entries may be to any command.
-	if l.session = p.session; len(l.entries) > 0 || l.damage != "" || l.answered && l.echoed {
+	if len(l.entries) > 0 || l.damage != "" || l.answered && l.echoed {
 		p.done = append(p.done, l)
 	}
 	p.listing, p.seen, p.inCommand = &listing{}, nil, false

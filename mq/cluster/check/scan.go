@@ -33,7 +33,8 @@ const ellipsis = "..."
 // word returns the next run of letters and digits in upper case, or "" at the end.
 func (s *scanner) word() string {
 	for s.at < len(s.text) && !inWord(s.text[s.at]) {
-		if s.at++; s.text[s.at-1] == '\n' {
+		s.at++
+		if s.text[s.at-1] == '\n' {
 			s.line++
 			if line := strings.TrimLeft(s.rest(), "> \t[("); strings.HasPrefix(line, ellipsis) || strings.HasPrefix(line, "…") {
 				return ellipsis

@@ -139,7 +139,8 @@ func (f Frame) Decode(b Body) error {
 		return fmt.Errorf("%w: a frame of kind %d came in place of one of kind %d", ErrProtocol, f.Kind, b.kind())
 	}
 	c := format.Coder{Bytes: f.data, Decoding: true}
-	if b.code(&c); !c.Done() {
+	b.code(&c)
+	if !c.Done() {
 		return fmt.Errorf("%w: a frame of kind %d is malformed", ErrProtocol, f.Kind)
 	}
 	return nil
@@ -239,7 +240,8 @@ func (c *Conn) Queue(b Body) error {
 	if c.out == nil {
 		c.out = buffers.Get().(*[]byte)
 	}
-	if *c.out = appendFrame(*c.out, b.kind(), b); len(*c.out) < flushBytes {
+	*c.out = appendFrame(*c.out, b.kind(), b)
+	if len(*c.out) < flushBytes {
 		return nil
 	}
 	return c.Flush()
@@ -292,7 +294,8 @@ func (c *Conn) Close(end End) {
 	<-c.cut
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
-	if c.handshake.Stop(); c.heartbeat != nil {
+	c.handshake.Stop()
+	if c.heartbeat != nil {
 		c.heartbeat.Stop()
 	}
 	_ = c.conn.SetDeadline(time.Now().Add(time.Second))

@@ -58,7 +58,8 @@ func (h *Hello) code(c *format.Coder) {
 	format.Number(c, &h.BatchSize)
 	format.Number(c, &h.MessageBytes)
 	format.Number(c, &h.Heartbeat)
-	if c.Data(&h.Greeting); c.Decoding {
+	c.Data(&h.Greeting)
+	if c.Decoding {
 		h.Greeting = slices.Clone(h.Greeting)
 	}
 }
@@ -81,7 +82,8 @@ const reasonBytesMax = 1 << 10
 // codeReason keeps an error's text short and printable, since it ends up in logs and on terminals.
 func codeReason(c *format.Coder, reason *string) {
 	text := printable(*reason)
-	if c.Text(&text); c.Decoding {
+	c.Text(&text)
+	if c.Decoding {
 		*reason = printable(text)
 	}
 }
@@ -131,7 +133,8 @@ func (m *Message) code(c *format.Coder) {
 	codeTime(c, &m.Enqueued)
 	codeTime(c, &m.NotBefore)
 	count := len(m.Headers)
-	if format.Number(c, &count); !c.Decoding {
+	format.Number(c, &count)
+	if !c.Decoding {
 		for key, value := range m.Headers {
 			c.Text(&key)
 			c.Text(&value)
@@ -150,7 +153,8 @@ func (m *Message) code(c *format.Coder) {
 
 func codeTime(c *format.Coder, t *time.Time) {
 	since := max(t.Sub(time.Unix(0, 0)), 0)
-	if format.Number(c, &since); c.Decoding && since > 0 {
+	format.Number(c, &since)
+	if c.Decoding && since > 0 {
 		*t = time.Unix(0, int64(since))
 	}
 }
@@ -218,9 +222,11 @@ func (r *Reply) code(c *format.Coder) {
 		number, text = 2+slices.IndexFunc(sentinels, func(s error) bool { return errors.Is(r.Err, s) }), r.Err.Error()
 	}
 	format.Number(c, &number)
-	if codeReason(c, &text); c.Decoding && number > 0 {
+	codeReason(c, &text)
+	if c.Decoding && number > 0 {
 		e := &remoteError{text: text}
-		if r.Err = e; number >= 2 && number-2 < len(sentinels) {
+		r.Err = e
+		if number >= 2 && number-2 < len(sentinels) {
 			e.sentinel = sentinels[number-2]
 		}
 	}
