@@ -135,8 +135,9 @@ func NewReader(r io.Reader) (*Reader, error) {
 		return nil, err
 	case string(start[:]) != magic || len(version) != 1:
 		return nil, ErrDamaged
-	case version[0] != format.Version:
-		return nil, fmt.Errorf("%w: the backup has version %d, and this reclog reads version %d", bsds.ErrVersion, version[0], format.Version)
+	}
+	if err := format.CheckVersion("backup", version[0]); err != nil {
+		return nil, err
 	}
 	c := format.Coder{Bytes: manifest, Decoding: true}
 	if b.code(&c); !c.Done() {

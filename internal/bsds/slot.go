@@ -3,7 +3,6 @@ package bsds
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
@@ -16,11 +15,7 @@ const (
 	slotHeaderBytes = len(slotMagic) + 4 + 4 + 1 + 1
 )
 
-var (
-	errSlotInvalid = errors.New("the checksum or contents are not valid")
-	// ErrVersion means that a newer reclog wrote the log.
-	ErrVersion = errors.New("logmgr: unknown format version")
-)
+var errSlotInvalid = errors.New("the checksum or contents are not valid")
 
 var le = binary.LittleEndian
 
@@ -47,8 +42,8 @@ func decodeSlot(b []byte) (*State, Copy, error) {
 	if le.Uint32(b[8:]) != format.Checksum(b[12:]) {
 		return nil, NoCopy, errSlotInvalid
 	}
-	if b[16] != format.Version {
-		return nil, NoCopy, fmt.Errorf("%w: the log has version %d, and this reclog reads version %d", ErrVersion, b[16], format.Version)
+	if err := format.CheckVersion("log", b[16]); err != nil {
+		return nil, NoCopy, err
 	}
 	s, c, r := new(State), Copy(b[17]), format.Coder{Bytes: b[slotHeaderBytes:], Decoding: true}
 	if s.code(&r); !r.Done() || (c != Primary && c != Mirror) || !s.valid() {

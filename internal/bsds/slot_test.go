@@ -67,7 +67,7 @@ func TestANewerVersionIsRefusedByName(t *testing.T) {
 	b := encodeSlot(sampleState(), Primary)
 	b[16] = format.Version + 1
 	_, _, err := decodeSlot(resum(b))
-	require.ErrorIs(t, err, ErrVersion)
+	require.ErrorIs(t, err, format.ErrVersion)
 	require.ErrorContains(t, err, fmt.Sprintf("has version %d, and this reclog reads version %d", format.Version+1, format.Version))
 }
 

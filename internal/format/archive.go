@@ -122,7 +122,9 @@ func ParseIndex(b []byte, offset int64) (*Index, error) {
 	frames, footer := b[8:len(b)-FooterBytes], b[len(b)-FooterBytes:]
 	x := &Index{LRSN: rba.LRSN(le.Uint64(footer[24:])), Digest: le.Uint32(footer[32:])}
 	x.Log, x.Range, _ = ParseFooter(footer)
-	if footer[36] != Version || x.Range.Bytes() <= 0 || IndexBytes(x.Range) != int64(len(b)) {
+	if err := CheckVersion("archive", footer[36]); err != nil {
+		return nil, err
+	} else if x.Range.Bytes() <= 0 || IndexBytes(x.Range) != int64(len(b)) {
 		return nil, ErrIndex
 	}
 	var at int64

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -115,7 +116,7 @@ func FuzzIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, offset int64) {
 		x, err := ParseIndex(le.AppendUint32(bytes.Clone(body), Checksum(body)), offset)
 		if err != nil {
-			require.ErrorIs(t, err, ErrIndex)
+			require.True(t, errors.Is(err, ErrIndex) || errors.Is(err, ErrVersion), err)
 			return
 		}
 		require.Len(t, x.Frames, int((x.Range.Bytes()-1)/FrameBytes+1))

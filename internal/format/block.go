@@ -20,6 +20,17 @@ const (
 // Version is the format version that blocks and the bootstrap data set carry.
 const Version = 1
 
+// ErrVersion means that a newer reclog wrote a file. That is not damage, so nothing may mend it or pass it over.
+var ErrVersion = errors.New("logmgr: unknown format version")
+
+// CheckVersion refuses any version but this one.
+func CheckVersion(what string, version byte) error {
+	if version == Version {
+		return nil
+	}
+	return fmt.Errorf("%w: the %s has version %d, and this reclog reads version %d", ErrVersion, what, version, Version)
+}
+
 // A LogID is a log's identity, drawn at random when it is created.
 type LogID uint64
 

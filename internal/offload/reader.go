@@ -3,6 +3,7 @@ package offload
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"runtime"
 
@@ -50,7 +51,9 @@ func openReader(ctx context.Context, p place, log format.LogID, r rba.Range) (_ 
 	if err := rd.object.ReadAt(ctx, tail, offset); err != nil {
 		return nil, err
 	}
-	if rd.index, err = format.ParseIndex(tail, offset); err != nil {
+	if rd.index, err = format.ParseIndex(tail, offset); errors.Is(err, format.ErrVersion) {
+		return nil, fmt.Errorf("%s: %w", rd.path, err)
+	} else if err != nil {
 		return nil, rd.damage(r, err.Error())
 	}
 	if rd.index.Log != log || rd.index.Range != r {

@@ -219,7 +219,7 @@ func (st *site) vacate(cfg Config) error {
 	copies := []bsds.Copy{bsds.Primary}
 	if m := st.dirs[bsds.Mirror]; m != nil {
 		if m.HasLog() || m.State != nil && m.State.Owner != p.Path || m.State == nil && m.HasDataSets() {
-			return fmt.Errorf("%w: MirrorDir %s %s; name an empty or new directory", fault.ErrExists, m.Path, m.Why())
+			return fmt.Errorf("%w: the mirror %s %s; name an empty or new directory", fault.ErrExists, m.Path, m.Why())
 		}
 		copies = append(copies, bsds.Mirror)
 	}

@@ -35,7 +35,7 @@ type site struct {
 func (st *site) look(c bsds.Copy, path string, lock bool) error {
 	path, err := canonical(st.fs, path)
 	if c == bsds.Mirror && path == st.dirs[bsds.Primary].Path {
-		return fmt.Errorf("logmgr: MirrorDir %s is the log's own directory; name another, best on another disk", path)
+		return fmt.Errorf("logmgr: option MirrorDir %s is the log's own directory; name another, best on another disk", path)
 	}
 	if err == nil && lock {
 		st.locks[c], err = st.fs.Lock(path)
@@ -50,7 +50,7 @@ func (st *site) look(c bsds.Copy, path string, lock bool) error {
 	default:
 		st.dirs[c] = bsds.ReadDirectory(st.fs, path)
 	}
-	if err := st.dirs[c].Err; errors.Is(err, bsds.ErrVersion) {
+	if err := st.dirs[c].Err; errors.Is(err, format.ErrVersion) {
 		return fmt.Errorf("%w: %s", err, path)
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"slices"
 
 	"example.com/reclog/rba"
@@ -28,15 +29,17 @@ const (
 // ErrForeign means that a record is not a raft store's, and ErrMalformed that it only starts like one.
 var (
 	ErrForeign   = errors.New("the record is not a raft store's")
-	ErrMalformed = errors.New("the raft store's record is malformed, or of a newer format version")
+	ErrMalformed = errors.New("the raft store's record is malformed")
 )
 
 // KindOf returns the kind of a record.
 func KindOf(b []byte) (Kind, error) {
 	if !bytes.HasPrefix(b, []byte(magic[:len(magic)-1])) {
 		return 0, ErrForeign
-	} else if len(b) <= len(magic) || string(b[:len(magic)]) != magic {
+	} else if len(b) <= len(magic) {
 		return 0, ErrMalformed
+	} else if has, reads := b[len(magic)-1], magic[len(magic)-1]; has != reads {
+		return 0, fmt.Errorf("the raft store's record has format version %d, and this reclog reads version %d", has, reads)
 	}
 	return Kind(b[len(magic)]), nil
 }

@@ -47,7 +47,8 @@ func FuzzParse(f *testing.F) {
 
 func TestANewerFormatIsToldFromAForeignRecord(t *testing.T) {
 	_, err := record.KindOf([]byte("\xF5RFT\x02E"))
-	assert.ErrorIs(t, err, record.ErrMalformed)
+	assert.ErrorContains(t, err, "format version 2")
+	assert.NotErrorIs(t, err, record.ErrForeign)
 	_, err = record.KindOf([]byte("hello"))
 	assert.ErrorIs(t, err, record.ErrForeign)
 }
