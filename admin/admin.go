@@ -26,8 +26,8 @@ type Target interface {
 	Status(ctx context.Context) (Status, error)
 	// OpenQueue finds a queue. If there is none, it defines one if create is set, and otherwise fails.
 	OpenQueue(ctx context.Context, name string, create bool) (Queue, error)
-	// Backup makes the archive destinations hold all that a restore needs. A plain log needs only its archives, so
-	// it is offloaded, and the backup returned has no name.
+	// Backup makes the archive destinations hold all that a restore needs. A log with no [logmgr.Imager] has only
+	// its archives, so it is offloaded, and the backup returned has no name.
 	Backup(ctx context.Context) (logmgr.BackupStatus, error)
 	// SetBackupOptions is [logmgr.Log.SetBackupOptions].
 	SetBackupOptions(ctx context.Context, opts logmgr.BackupOptions) error

@@ -11,8 +11,8 @@ import (
 func (a *Admin) Backup(ctx context.Context) (logmgr.BackupStatus, error) {
 	if err := a.backupRefusal(); err != nil {
 		return logmgr.BackupStatus{}, err
-	} else if len(a.initial.Resources) > 0 {
-		return a.log.Backup(ctx)
+	} else if b, err := a.log.Backup(ctx); !errors.Is(err, logmgr.ErrNoImager) {
+		return b, err
 	}
 	end := a.log.Health().End
 	return logmgr.BackupStatus{RBA: end}, a.log.Offload(ctx)

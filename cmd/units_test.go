@@ -17,7 +17,8 @@ func (sink) Load(vfs.FS) (rba.LRSN, error)  { return 0, nil }
 func (sink) Apply([]byte) error             { return nil }
 func (sink) Snapshot(rba.LRSN) func() error { return func() error { return nil } }
 
-// units DIR makes a log with a committed unit, one rolled back, and one in doubt that has been shunted.
+// units DIR [XID] makes a log with a committed unit, one rolled back, and one in doubt that has been shunted. Given its
+// xid, it commits that too.
 func units(ts *testscript.TestScript, _ bool, args []string) {
 	const odd = "odd \"name\"\u202e"
 	ctx := context.Background()
@@ -40,6 +41,9 @@ func units(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(u.Prepare(ctx, "order-1"))
 	for range 3 {
 		ts.Check(log.Checkpoint(ctx))
+	}
+	if len(args) > 1 {
+		ts.Check(log.CommitPrepared(ctx, args[1]))
 	}
 	ts.Check(log.Close())
 }

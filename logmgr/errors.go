@@ -44,6 +44,8 @@ var (
 	ErrUnitEnded = fault.ErrUnitEnded
 	// ErrNotInDoubt means that no unit is in doubt under that name. It may have been resolved already.
 	ErrNotInDoubt = fault.ErrNotInDoubt
+	// ErrNoImager means that a backup was asked of a log that has no [Imager]. [Log.Offload] stores all that it has.
+	ErrNoImager = fault.ErrNoImager
 	// ErrNeedsRepair means that opening the log takes a decision that is an operator's: see [Repair].
 	ErrNeedsRepair = fault.ErrNeedsRepair
 )

@@ -214,6 +214,23 @@ func TestAScheduleOfBackupsOutlastsRestarts(t *testing.T) {
 	})
 }
 
+func TestABackupThatIsAskedForMeetsAnOverdueSchedule(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		v := newVault(t, func(o *logmgr.Options) { o.Backup = logmgr.BackupOptions{Every: time.Hour, Keep: 10} })
+		for i, asked := range []bool{true, true, false} {
+			v.write(3)
+			require.NoError(t, v.Close())
+			time.Sleep(2 * time.Hour)
+			v.open()
+			if synctest.Wait(); asked {
+				v.backup()
+			}
+			time.Sleep(time.Minute)
+			require.Len(t, v.Log().Backups(), i+1)
+		}
+	})
+}
+
 func TestAStoreBacksItselfUpOnceItsArchivesOutgrowIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		v := newVault(t, noHistory, func(o *logmgr.Options) { o.DataSetSize = 64 << 10 })

@@ -27,7 +27,7 @@ func backupCommand() *cobra.Command {
 far. "reclog restore" then needs nothing but that folder or bucket.
 
 The store may be stopped, or open in a program that has turned its socket on;
-commits go on meanwhile. A log of plain records needs no backup, and is offloaded.
+commits go on meanwhile. A log with no store is only offloaded.
 
 --keep and --every are stored in the log, and --list shows them. The schedule
 runs while a program has the store open. --list and --verify change nothing.`,
@@ -87,7 +87,7 @@ func takeBackup(ctx context.Context, out io.Writer, t admin.Target) error {
 		return err
 	}
 	if b.Name == "" {
-		_, err = fmt.Fprintf(out, "archived to RBA %v; a log of plain records needs no backup, as its archives suffice\n", b.RBA)
+		_, err = fmt.Fprintf(out, "archived to RBA %v; with no store there is no backup to take, and a restore uses the archives alone\n", b.RBA)
 	} else {
 		_, err = fmt.Fprintf(out, "backed up to RBA %v: %s, %s\n", b.RBA, report.Printable(b.Name), humanize.IBytes(uint64(b.Bytes)))
 	}

@@ -17,6 +17,7 @@ var (
 	ErrFull           = errors.New("logmgr: active log full")
 	ErrNeedsRepair    = errors.New("logmgr: log needs repair")
 	ErrNeedsResource  = errors.New("logmgr: log needs a resource")
+	ErrNoImager       = errors.New("logmgr: the log has no resource to back up; its archives are all that a restore needs")
 	ErrNotInDoubt     = errors.New("logmgr: no such unit in doubt")
 	ErrUnitEnded      = errors.New("logmgr: unit is no longer in flight")
 	ErrNoLog          = errors.New("logmgr: no log")

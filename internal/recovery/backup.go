@@ -32,6 +32,8 @@ const (
 	// ownBackupBytesMin is how much archive a log gathers, at least, before it replaces that with a backup.
 	ownBackupBytesMin = 1 << 30
 	backupRetryDelay  = time.Minute
+	// overdueDelay lets a program that opens the log to take a backup go first. A second would push out an older one.
+	overdueDelay = time.Second
 )
 
 // Backups takes a log's backups: on request, on a schedule, and when the archives since the last have outgrown one.
@@ -77,7 +79,7 @@ func (b *Backups) refusal() error {
 		}
 	}
 	if len(b.imagers) == 0 {
-		return errors.New("logmgr: the log has no resource to back up; its archives are all that a restore needs")
+		return fault.ErrNoImager
 	} else if s.Archiving.Off {
 		return errors.New("logmgr: a backup goes to the archives, and archiving is off")
 	}
@@ -102,10 +104,12 @@ func (b *Backups) Stop() {
 func (b *Backups) run() {
 	// The first of a schedule is timed from what is stored, or a program that often restarts would never reach it.
 	began := cmp.Or(timeOf(b.m.state().LatestBackup(true)), time.Now())
-	for b.life.Err() == nil {
+	earliest := time.Now().Add(overdueDelay)
+	for b.awaitTurn(b.life) == nil {
+		<-b.turn // a backup that was under way may have met the schedule
 		s, wake := b.m.state(), b.wake
 		var timer <-chan time.Time
-		scheduled := time.Until(cmp.Or(timeOf(s.LatestBackup(false)), began).Add(s.BackupEvery))
+		scheduled := max(time.Until(cmp.Or(timeOf(s.LatestBackup(false)), began).Add(s.BackupEvery)), time.Until(earliest))
 		if s.BackupEvery > 0 {
 			timer = time.After(scheduled)
 		}
@@ -122,6 +126,18 @@ func (b *Backups) run() {
 		case <-wake:
 		case <-timer:
 		}
+	}
+}
+
+func (b *Backups) awaitTurn(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case b.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -162,12 +178,10 @@ func (b *Backups) Take(ctx context.Context, own bool) (taken bsds.Backup, err er
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(b.life, cancel)()
-	select {
-	case b.turn <- struct{}{}:
-		defer func() { <-b.turn }()
-	case <-ctx.Done():
-		return taken, ctx.Err()
+	if err := b.awaitTurn(ctx); err != nil {
+		return taken, err
 	}
+	defer func() { <-b.turn }()
 	taken = bsds.Backup{Own: own}
 	defer func() {
 		if err != nil {
