@@ -20,6 +20,7 @@ type Replay struct {
 	file   io.ReadSeeker
 	skip   map[int]bool // by line
 	counts map[Destination]int
+	open   int
 }
 
 // A Destination is a queue, and its structure if it is shared.
@@ -57,6 +58,9 @@ func NewReplay(file io.ReadSeeker, skipDequeued bool) (*Replay, error) {
 			if skipDequeued {
 				enqueuedAt[who] = line
 			}
+			if m.Outcome == outcomeNames[inFlight] || m.Outcome == outcomeNames[inDoubt] {
+				r.open++
+			}
 		} else if at, ok := enqueuedAt[who]; ok && m.Outcome == outcomeNames[committed] {
 			delete(enqueuedAt, who)
 			r.skip[at] = true
@@ -81,6 +85,10 @@ func (r *Replay) Counts() map[Destination]int {
 	}
 	return counts
 }
+
+// Unsettled returns how many of the file's enqueues were in flight or in doubt when it was extracted. They may have been
+// committed since.
+func (r *Replay) Unsettled() int { return r.open }
 
 func (r *Replay) route(d Destination) Destination {
 	if r.Private {

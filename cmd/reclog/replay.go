@@ -45,6 +45,9 @@ It is one transaction: all of the messages go on, or none.`,
 				return fmt.Errorf("%s has messages for the shared queue %q, which a store opened alone lacks; "+
 					"--private puts them on its own queue of that name; nothing was replayed", args[1], queues[i])
 			}
+			if n := replay.Unsettled(); n > 0 {
+				cli.Logger(cmd).Warn("some messages were in flight or in doubt when extracted; any whose transaction commits is then put twice", "messages", n)
+			}
 			verb := "would replay"
 			if !dryRun {
 				verb = "replayed"

@@ -42,6 +42,11 @@ func dialPrimary(dir string) (*admin.Client, error) {
 // withQueue calls use with a queue of the store in dir. With create, it makes both if need be.
 func withQueue(ctx context.Context, cmd *cobra.Command, dir, name string, create bool, use func(admin.Queue) error) error {
 	return withTarget(dir, func(t admin.Target) error {
+		if running, ok := t.(*admin.Client); ok {
+			if status, err := running.Status(ctx); err == nil && status.Log.Suspended {
+				cli.Logger(cmd).Warn("the log is suspended; waiting for RESUME QMGR LOG")
+			}
+		}
 		q, err := t.OpenQueue(ctx, name, create)
 		if err != nil {
 			return cli.Cause(ctx, err)

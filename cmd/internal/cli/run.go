@@ -53,7 +53,7 @@ func Run(root *cobra.Command, statusOf func(error) int) int {
 		return exitSignalled + int(syscall.SIGPIPE)
 	}
 
-	for line := range strings.SplitSeq(root.Name()+": "+strings.TrimSpace(err.Error()), "\n") {
+	for line := range strings.SplitSeq(root.Name()+": "+reword(cmd, strings.TrimSpace(err.Error())), "\n") {
 		root.PrintErrln(report.Printable(line))
 	}
 	if stop, ok := errors.AsType[signalError](err); ok {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"slices"
 
@@ -14,13 +13,12 @@ import (
 
 // Logger returns a logger that prints warnings and errors on the command's standard error, a line each.
 func Logger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(warnings{w: cmd.ErrOrStderr(), program: cmd.Root().Name()})
+	return slog.New(warnings{cmd: cmd})
 }
 
 type warnings struct {
-	w       io.Writer
-	program string
-	attrs   []slog.Attr
+	cmd   *cobra.Command
+	attrs []slog.Attr
 }
 
 func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
@@ -30,13 +28,13 @@ func (h warnings) Handle(_ context.Context, r slog.Record) error {
 	if r.Level >= slog.LevelError {
 		severity = "error"
 	}
-	line := fmt.Appendf(nil, "%s: %s: %s", h.program, severity, r.Message)
+	line := fmt.Appendf(nil, "%s: %s: %s", h.cmd.Root().Name(), severity, r.Message)
 	r = r.Clone()
 	r.AddAttrs(h.attrs...)
 	for attr := range r.Attrs {
 		line = fmt.Appendf(line, "; %s: %s", attr.Key, attr.Value.Resolve())
 	}
-	_, err := fmt.Fprintln(h.w, report.Printable(string(line)))
+	_, err := fmt.Fprintln(h.cmd.ErrOrStderr(), report.Printable(reword(h.cmd, string(line))))
 	return err
 }
 
