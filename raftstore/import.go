@@ -35,6 +35,7 @@ func (s *Store) importing() bool {
 
 // Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and
 // refuses a store that holds anything. If it is interrupted Open refuses what it has copied, and Import can be run again.
+// Before it has copied anything, dir is an empty store to Open, so that dir exists does not show that it succeeded.
 func Import(ctx context.Context, dir string, opts Options, from Source) (*Store, error) {
 	if from.Logs == nil || from.Stable == nil {
 		return nil, errors.New("raftstore: an import needs both a log store and a stable store, or the node could vote twice")
