@@ -22,7 +22,7 @@ func execute(ctx context.Context, args ...string) (string, error) {
 	cmd := newCommand(mib)
 	cmd.SetOut(&out)
 	cmd.SetErr(&out)
-	cmd.SetArgs(append([]string{"--out=", "--rounds=1", "--time=2ms", "--pg-bin="}, args...))
+	cmd.SetArgs(append([]string{"--out=", "--rounds=1", "--time=2ms", "--churn=50ms", "--pg-bin="}, args...))
 	err := cmd.ExecuteContext(ctx)
 	return out.String(), err
 }
@@ -94,6 +94,7 @@ func TestBadInputIsNamed(t *testing.T) {
 		"--rounds is 0":               {dir, "--rounds=0"},
 		"--print-gib is 0":            {dir, "--print-gib=0"},
 		"folder of PostgreSQL's":      {dir, "--pg-bin", dir},
+		"--churn is 0s":               {dir, "--churn=0"},
 		"--time is 0s":                {dir, "--time=0"},
 		`--suites has "comit"`:        {dir, "--suites=comit"},
 		`--contenders has "rocks"`:    {dir, "--contenders=rocks"},

@@ -14,7 +14,7 @@ import (
 type config struct {
 	dir, out, cpuProfile, pgBin string
 	rounds, printGiB            int
-	turn                        time.Duration
+	turn, churn                 time.Duration
 	suites, cells, contenders   []string
 	dataSetBytes                int
 }
@@ -26,6 +26,9 @@ func (c config) check() error {
 	}
 	if c.turn < time.Millisecond {
 		return fmt.Errorf("--time is %v: want 1ms or more", c.turn)
+	}
+	if c.churn < time.Millisecond {
+		return fmt.Errorf("--churn is %v: want 1ms or more", c.churn)
 	}
 	if c.printGiB < 1 || c.printGiB > printGiBMax {
 		return fmt.Errorf("--print-gib is %d: want 1 to %d", c.printGiB, printGiBMax)

@@ -115,6 +115,21 @@ func (w workload) contenders(depth int) (field []contender) {
 	return field
 }
 
+// takeTurns runs a workload on each database in turn, and returns each one's rates, round by round.
+func (s site) takeTurns(ctx context.Context, w workload, c cell, rows int, dbs ...database) ([][]float64, error) {
+	rates := make([][]float64, len(dbs))
+	for range s.rounds {
+		for i, db := range dbs {
+			got, err := w(ctx, s, c, db, rows)
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				return nil, err
+			}
+			rates[i] = append(rates[i], got.Rate)
+		}
+	}
+	return rates, nil
+}
+
 func randomKey(rows int) uint64 { return rand.Uint64N(uint64(rows)) }
 
 func checkScan(db database, from uint64, n int) error {

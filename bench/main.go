@@ -21,8 +21,8 @@ var suites = []suite{
 	rleEncodeSuite, rleDecodeSuite, rleCostSuite, catalogueSuite,
 	unitSuite, redoSuite, oldUnitSuite, checkpointSuite, hugeUnitSuite,
 	storeSetSuite, storeQueueSuite, storeJobSuite, storeReadSuite, storeScanSuite, storeRestartSuite,
-	storeLargeSuite, storeDeepSuite, storeHugeSuite,
-	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite,
+	storeLargeSuite, storeDeepSuite, storeHugeSuite, storeChurnSuite,
+	backupSuite, restoreSuite, logApplySuite, backupCommitSuite, backupMemorySuite, commandsSuite,
 	printTextSuite, printJSONSuite, printStatsSuite, printVerifySuite, printArchivesSuite, printSelectSuite, printSummarySuite,
 	forwardSuite, forwardClientSuite, forwardLoneSuite, idleChannelsSuite, clusterRouteSuite, clusterJoinSuite, clusterCheckSuite,
 	raftAppendSuite, raftSmallSuite, raftReadSuite, raftRandomSuite, raftArchivedSuite, raftTruncateSuite, raftClusterSuite, raftLargeSuite,
@@ -69,6 +69,7 @@ func newCommand(dataSetBytes int) *cobra.Command {
 	flags := cmd.Flags()
 	flags.IntVar(&cfg.rounds, "rounds", 5, "turns that each contender gets in each cell")
 	flags.DurationVar(&cfg.turn, "time", 200*time.Millisecond, "length of one turn")
+	flags.DurationVar(&cfg.churn, "churn", 5*time.Second, "how long store-churn wears its store")
 	flags.StringSliceVar(&cfg.suites, "suites", nil, "suites to run (default: all, or commit and single with --cells)")
 	flags.StringSliceVar(&cfg.cells, "cells", nil, "cells to run in place of the suites' own, each WRITERSxSIZE[+PAUSE]")
 	flags.StringSliceVar(&cfg.contenders, "contenders", nil, "any of "+strings.Join(contenderNames(), ", ")+" (default: all)")

@@ -23,10 +23,15 @@ func (p program) with(args ...string) program { return slices.Concat(p, args) }
 
 // run gives read the output, which is discarded if read is nil.
 func (p program) run(ctx context.Context, read func(pid int, out io.Reader) error) (cpu time.Duration, err error) {
+	return p.runOn(ctx, nil, read)
+}
+
+// runOn is run with a standard input.
+func (p program) runOn(ctx context.Context, in io.Reader, read func(pid int, out io.Reader) error) (cpu time.Duration, err error) {
 	var complaint bytes.Buffer
 	var out io.Reader
 	cmd := exec.CommandContext(ctx, p[0], p[1:]...)
-	if cmd.Stderr = &complaint; read != nil {
+	if cmd.Stdin, cmd.Stderr = in, &complaint; read != nil {
 		if out, err = cmd.StdoutPipe(); err != nil {
 			return 0, err
 		}
@@ -50,7 +55,7 @@ func (p program) engine(ctx context.Context, records int, lineEach bool) (engine
 	if lineEach {
 		lines = records
 	}
-	if _, err := p.peakBytes(ctx, lines); err != nil {
+	if _, err := p.peakBytes(ctx, nil, lines); err != nil {
 		return nil, err
 	}
 	return newEngine(io.NopCloser(nil), func(ctx context.Context, _ cell) (sample, error) {
@@ -61,44 +66,72 @@ func (p program) engine(ctx context.Context, records int, lineEach bool) (engine
 }
 
 // peakBytes runs a program that must print at least so many lines, and returns its peak resident memory: 0 but on
-// Linux. It asks /proc as the output comes, since the figure from wait starts at this process's own peak.
-func (p program) peakBytes(ctx context.Context, lines int) (peak int, _ error) {
-	_, err := p.run(ctx, func(pid int, out io.Reader) (err error) {
-		for buf := make([]byte, mib); err == nil; {
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-			_, field, _ := strings.Cut(string(status), "VmHWM:")
-			var kibs int
-			if _, err := fmt.Sscan(field, &kibs); err == nil {
-				peak = max(peak, kibs*kib)
+// Linux. It asks /proc while the program runs, since the figure from wait starts at this process's own peak.
+func (p program) peakBytes(ctx context.Context, in io.Reader, lines int) (peak int, _ error) {
+	_, err := p.runOn(ctx, in, func(pid int, out io.Reader) error {
+		drained := make(chan error)
+		go func() { drained <- drain(out, lines) }()
+		for tick := time.Tick(2 * time.Millisecond); ; {
+			select {
+			case <-tick:
+				peak = max(peak, residentPeak(pid))
+			case err := <-drained:
+				return err
 			}
-			var n int
-			n, err = out.Read(buf)
-			lines -= bytes.Count(buf[:n], []byte{'\n'})
 		}
-		if lines > 0 {
-			return fmt.Errorf("%d lines are missing", lines)
-		}
-		return nil
 	})
 	return peak, err
 }
 
+// residentPeak is the most memory that a running process has had resident, or 0 if /proc does not say.
+func residentPeak(pid int) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, field, _ := strings.Cut(string(status), "VmHWM:")
+	var kibs int
+	_, _ = fmt.Sscan(field, &kibs)
+	return kibs * kib
+}
+
+// drain reads to the end of an output that must have at least so many lines.
+func drain(out io.Reader, lines int) (err error) {
+	for buf := make([]byte, 64*kib); err == nil; {
+		var n int
+		n, err = out.Read(buf)
+		lines -= bytes.Count(buf[:n], []byte{'\n'})
+	}
+	if lines > 0 {
+		return fmt.Errorf("%d lines are missing", lines)
+	}
+	return nil
+}
+
 // firstLine returns the program's first line and how long that took to come, and then ends the program.
 func (p program) firstLine(ctx context.Context) (line string, took time.Duration, _ error) {
+	start := time.Now()
+	err := p.onceReady(ctx, func(_ int, first string) error {
+		line, took = first, time.Since(start)
+		return nil
+	})
+	return line, took, err
+}
+
+// onceReady calls work when the program has printed its first line, and then ends the program.
+func (p program) onceReady(ctx context.Context, work func(pid int, line string) error) (workErr error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	start := time.Now()
-	_, err := p.run(ctx, func(_ int, out io.Reader) (err error) {
-		if line, err = bufio.NewReader(out).ReadString('\n'); err == nil {
-			took = time.Since(start)
+	ready := false
+	_, err := p.run(ctx, func(pid int, out io.Reader) error {
+		line, err := bufio.NewReader(out).ReadString('\n')
+		if ready = err == nil; ready {
+			workErr = work(pid, line)
 			stop()
 		}
 		return err
 	})
-	if took > 0 {
-		return line, took, nil
+	if ready {
+		return workErr
 	}
-	return "", 0, err
+	return err
 }
 
 // shared returns a folder that lasts for the whole run, which fill is given the first time.
@@ -113,19 +146,19 @@ func (s site) shared(name string, fill func(site) error) (string, error) {
 	return s.path, fill(s)
 }
 
-// logprint builds the command from the checkout that this module uses.
-func (s site) logprint(ctx context.Context) (program, error) {
-	dir, err := s.shared("bin", func(s site) error {
+// command builds one of the commands of the checkout that this module uses.
+func (s site) command(ctx context.Context, name string) (program, error) {
+	dir, err := s.shared(name, func(s site) error {
 		bin, err := filepath.Abs(s.path)
 		if err != nil {
 			return err
 		}
 		root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "example.com/reclog").Output()
 		if err != nil {
-			return fmt.Errorf("finding logprint's source: %w: use go run -C bench", err)
+			return fmt.Errorf("finding %s's source: %w: use go run -C bench", name, err)
 		}
-		_, err = program{"go", "build", "-C", string(bytes.TrimSpace(root)), "-o", bin, "./cmd/logprint"}.run(ctx, nil)
+		_, err = program{"go", "build", "-C", string(bytes.TrimSpace(root)), "-o", bin, "./cmd/" + name}.run(ctx, nil)
 		return err
 	})
-	return program{filepath.Join(dir, "logprint")}, err
+	return program{filepath.Join(dir, name)}, err
 }

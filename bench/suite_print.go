@@ -44,7 +44,7 @@ func (s site) printedRecords(c cell) int {
 // ringPrinter times logprint, with these flags, on records of real text, which it must escape.
 func ringPrinter(lineEach bool, flags ...string) contender {
 	return contender{name: reclogName, open: func(ctx context.Context, s site, c cell) (engine, error) {
-		logprint, err := s.logprint(ctx)
+		logprint, err := s.command(ctx, "logprint")
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +67,7 @@ func ringPrinter(lineEach bool, flags ...string) contender {
 
 func examineArchivePrinting(ctx context.Context, s site) (verdicts []verdict, _ error) {
 	const archives = 2
-	logprint, err := s.logprint(ctx)
+	logprint, err := s.command(ctx, "logprint")
 	if err := errors.Join(err, s.noise.fillWithText(ctx)); err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ func (s site) largeOptions() logmgr.Options {
 
 func examineSelection(ctx context.Context, s site) (verdicts []verdict, _ error) {
 	const size = kib
-	logprint, err := s.logprint(ctx)
+	logprint, err := s.command(ctx, "logprint")
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func examineSelection(ctx context.Context, s site) (verdicts []verdict, _ error)
 
 func examineSummary(ctx context.Context, s site) ([]verdict, error) {
 	const writers = 625
-	logprint, err := s.logprint(ctx)
+	logprint, err := s.command(ctx, "logprint")
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func examineSummary(ctx context.Context, s site) ([]verdict, error) {
 		return nil, err
 	}
 	start := time.Now()
-	peak, err := logprint.with(filepath.Join(s.path, "log"), "--summary").peakBytes(ctx, units)
+	peak, err := logprint.with(filepath.Join(s.path, "log"), "--summary").peakBytes(ctx, nil, units)
 	what := humanize.Comma(int64(units)) + " units, "
 	verdicts := []verdict{figure(what+"time", time.Since(start).Seconds(), "s")}
 	if peak > 0 {

@@ -75,15 +75,9 @@ func examineDeepQueue(ctx context.Context, s site) ([]verdict, error) {
 			return err
 		}
 		for _, c := range []cell{{1, size, 0}, {64, size, 0}} {
-			var rates [2][]float64
-			for range s.rounds {
-				for i, db := range []database{deep, &shallow} {
-					got, err := passMessages(ctx, s, c, db, 0)
-					if err != nil {
-						return err
-					}
-					rates[i] = append(rates[i], got.Rate)
-				}
+			rates, err := s.takeTurns(ctx, passMessages, c, 0, deep, &shallow)
+			if err != nil {
+				return err
 			}
 			what := fmt.Sprintf("%s at a depth of %s against a shallow queue", c, humanize.Comma(int64(depth)))
 			verdicts = append(verdicts, figure(what, pairedRatio(rates[0], rates[1]).Median, "x").atLeast(0.8))
