@@ -108,26 +108,12 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 			return err
 		}
 	}
-	last, err := findEnd(src, s.Durable, proofReachBytes)
-	if lost := errors.Is(err, fault.ErrCorrupt); err != nil && !lost {
-		return fmt.Errorf("logmgr: %w", err)
-	} else if lost && !cfg.AcceptLoss {
-		return lossError(err)
-	}
-	end := last.RBA
-
-	suspect := []rba.Range{{Start: found.agreed, End: s.Durable}, {Start: last.Flawless, End: end}}
-	if crashed || found.fork {
-		// Once the epoch is forgotten, a dead block under a lost write would pass as sound.
-		suspect = append(suspect, rba.Range{Start: s.EpochStart, End: min(found.agreed, s.EpochStart+ring.BufferBytesMax)})
-	}
 	missing := found.missingDataSets(r.Boot.State())
-	for _, d := range append(missing[bsds.Primary], missing[bsds.Mirror]...) {
-		suspect = append(suspect, rba.Range{Start: d.Range.Start, End: min(d.Range.End, end)})
-	}
-	if err := mend(cfg, src, suspect); err != nil {
+	last, err := mendToEnd(cfg, src, found, append(missing[bsds.Primary], missing[bsds.Mirror]...))
+	if err != nil {
 		return err
 	}
+	end := last.RBA
 	for _, c := range r.Boot.State().Copies() {
 		if err := r.Settle(c, r.Files.Provide(c, s.DataSetBytes, missing[c]...)); err != nil {
 			return err
@@ -157,6 +143,33 @@ func restart(cfg Config, src *scan.Source, found *site) error {
 		cfg.Events.Say(event.CopyRetired, slog.String("dir", found.dirs[c].Path), slog.String("cause", found.whyRetired))
 	}
 	return nil
+}
+
+// mendToEnd finds the end of the log, and mends what a crash or the loss of these data sets may have left before it.
+func mendToEnd(cfg Config, src *scan.Source, found *site, missing []bsds.DataSet) (End, error) {
+	s := src.State()
+	for before := ^rba.RBA(0); ; {
+		last, err := findEnd(src, s.Durable, proofReachBytes)
+		if lost := errors.Is(err, fault.ErrCorrupt); err != nil && !lost {
+			return last, fmt.Errorf("logmgr: %w", err)
+		} else if lost && !cfg.AcceptLoss {
+			return last, lossError(err)
+		}
+		suspect := []rba.Range{{Start: found.agreed, End: s.Durable}, {Start: last.Flawless, End: last.RBA}}
+		if s.Phase != bsds.Closed || found.fork {
+			// Once the epoch is forgotten, a dead block under a lost write would pass as sound.
+			suspect = append(suspect, rba.Range{Start: s.EpochStart, End: min(found.agreed, s.EpochStart+ring.BufferBytesMax)})
+		}
+		for _, d := range missing {
+			suspect = append(suspect, rba.Range{Start: d.Range.Start, End: min(d.Range.End, last.RBA)})
+		}
+		err = mend(cfg, src, suspect)
+		// A mend that goes astray can destroy the one copy of an unfinished write. The log then only ends sooner.
+		if d, lost := errors.AsType[*fault.DamageError](err); !lost || d.Range.Start < last.Proven || last.RBA >= before {
+			return last, err
+		}
+		before = last.RBA
+	}
 }
 
 // flush makes what a writer left in the page cache of copy c durable, before anyone is shown it.
