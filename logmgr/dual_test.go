@@ -327,3 +327,26 @@ func TestAPrimaryThatMissedTheEndOfCreationIsNotTakenForNoLog(t *testing.T) {
 	r.open()
 	r.requireAcked()
 }
+
+func TestAStrayMendThatDestroysAnUnfinishedWriteOnlyShortensTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, dual)
+		first := r.write(1, 100)
+		r.write(dataSet/block, 100)
+		r.inject(crashfs.Write, "/log/active", crashfs.Fault{Lost: true})
+		unfinished, err := r.Write(t.Context(), []byte("only the mirror got this"))
+		require.NoError(t, err)
+		r.disk.PowerCut()
+
+		r.flip("/mirror", first)
+		var stray sync.Once
+		r.disk.SetHook(func(op crashfs.Op) (_ crashfs.Fault) {
+			if op.Kind == crashfs.Write && op.Path == "/mirror/active.001" {
+				stray.Do(func() { r.flip("/mirror", unfinished) })
+			}
+			return
+		})
+		r.open()
+		r.requireAcked()
+	})
+}
