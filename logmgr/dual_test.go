@@ -331,18 +331,19 @@ func TestAPrimaryThatMissedTheEndOfCreationIsNotTakenForNoLog(t *testing.T) {
 func TestAStrayMendThatDestroysAnUnfinishedWriteOnlyShortensTheLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, dual)
-		first := r.write(1, 100)
-		r.write(dataSet/block, 100)
+		r.write(2, 100)
+		synctest.Wait()
 		r.inject(crashfs.Write, "/log/active", crashfs.Fault{Lost: true})
 		unfinished, err := r.Write(t.Context(), []byte("only the mirror got this"))
 		require.NoError(t, err)
 		r.disk.PowerCut()
 
-		r.flip("/mirror", first)
-		var stray sync.Once
+		// The search for the end reads it first, and finds it sound. It is gone when mending comes to it.
+		var reads atomic.Int32
 		r.disk.SetHook(func(op crashfs.Op) (_ crashfs.Fault) {
-			if op.Kind == crashfs.Write && op.Path == "/mirror/active.001" {
-				stray.Do(func() { r.flip("/mirror", unfinished) })
+			covers := op.Offset <= int64(unfinished) && int64(unfinished) < op.Offset+op.Bytes
+			if op.Kind == crashfs.Read && op.Path == "/mirror/active.001" && covers && reads.Add(1) == 2 {
+				r.flip("/mirror", unfinished)
 			}
 			return
 		})

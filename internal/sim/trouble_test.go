@@ -271,7 +271,7 @@ func (s *saboteur) unprovenDamage() rba.RBA {
 // explains reports whether the log may answer what was done to it with this error.
 func (s *saboteur) explains(err error) bool {
 	switch opening := s.log == nil; {
-	case s.outgrown.Load() && (s.trouble.full || s.failed) && (errors.Is(err, errOutgrown) || opening && errors.Is(err, logmgr.ErrFull)):
+	case s.outgrown.Load() && (s.trouble.full || s.hasFailed()) && (errors.Is(err, errOutgrown) || opening && errors.Is(err, logmgr.ErrFull)):
 		return true
 	case s.trouble.full:
 		return (!s.created || !s.archivingStored) && vfs.IsFull(err)
@@ -282,11 +282,13 @@ func (s *saboteur) explains(err error) bool {
 	case s.trouble.oneCopy && !opening:
 		return false
 	}
-	return s.failed
+	return s.hasFailed()
 }
 
 // reported reports whether err is the right end to a schedule that has destroyed data.
 func (s *saboteur) reported(err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var damage *logmgr.DamageError
 	return s.damaged && !s.trouble.oneCopy && errors.As(err, &damage) && damage.File != "" && !damage.Range.Empty()
 }
