@@ -108,6 +108,15 @@ func (l *Log) DropHold(ctx context.Context, name string) error {
 	})
 }
 
+// FindHold returns where the named hold is, if there is one.
+func (l *Log) FindHold(name string) (at rba.RBA, ok bool) {
+	s := l.state()
+	if i, ok := s.FindHold(name); ok {
+		return s.Holds[i].RBA, true
+	}
+	return 0, false
+}
+
 // Holds returns the named holds, in the order of their names.
 func (l *Log) Holds() []Hold { return holds(l.state()) }
 

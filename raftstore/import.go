@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hashicorp/raft"
 
-	"example.com/reclog/logmgr"
 	"example.com/reclog/raftstore/record"
 )
 
@@ -30,7 +28,8 @@ const (
 const importHold = "raft import, unfinished"
 
 func (s *Store) importing() bool {
-	return slices.ContainsFunc(s.log.Holds(), func(h logmgr.Hold) bool { return h.Name == importHold })
+	_, held := s.log.FindHold(importHold)
+	return held
 }
 
 // Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and

@@ -118,10 +118,6 @@ func (s *Store) redo(rec *logmgr.Record) error {
 
 // marked returns the summary from which Open reads, or 0.
 func (s *Store) marked() rba.RBA {
-	for _, h := range s.log.Holds() {
-		if h.Name == record.SummaryHold {
-			return h.RBA
-		}
-	}
-	return 0
+	at, _ := s.log.FindHold(record.SummaryHold)
+	return at
 }

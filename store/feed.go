@@ -60,8 +60,8 @@ func (s *Store) Feed(ctx context.Context, name string) (*Feed, error) {
 }
 
 func (f *Feed) holds() (from, place rba.RBA, ok bool) {
-	from, ok = f.s.held(f.from)
-	place, placed := f.s.held(f.place)
+	from, ok = f.s.log.FindHold(f.from)
+	place, placed := f.s.log.FindHold(f.place)
 	return from, place, ok && placed
 }
 

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"example.com/reclog/logmgr"
-	"example.com/reclog/rba"
 	"example.com/reclog/store/internal/btree"
 )
 
@@ -147,15 +146,6 @@ func (s *Store) eachInDoubt(ctx context.Context, sp *space, visit func(*holder, 
 
 // forceAll makes all that has been logged durable.
 func (s *Store) forceAll(ctx context.Context) error { return s.log.Force(ctx, s.log.Bounds().End-1) }
-
-// held returns where a named hold is.
-func (s *Store) held(name string) (at rba.RBA, ok bool) {
-	holds := s.log.Holds()
-	if i := slices.IndexFunc(holds, func(h logmgr.Hold) bool { return h.Name == name }); i >= 0 {
-		return holds[i].RBA, true
-	}
-	return 0, false
-}
 
 // manager returns the number that a resource's records carry.
 func (s *Store) manager(resource string) logmgr.ResourceManager {

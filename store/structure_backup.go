@@ -91,7 +91,7 @@ func (st *structure) backUpIfUsable(ctx context.Context, owner *Store, size int6
 func (st *structure) backUp(ctx context.Context, owner *Store, size int64) (err error) {
 	members := st.group.members
 	for _, s := range members {
-		if _, held := s.held(st.hold()); !held {
+		if _, held := s.log.FindHold(st.hold()); !held {
 			if err := s.log.Hold(ctx, st.hold(), s.log.Bounds().End); err != nil {
 				return err
 			}
@@ -193,7 +193,7 @@ func (g *Group) keepBackedUp() {
 		for _, h := range g.members[0].Structures() {
 			info := h.Info()
 			i := slices.IndexFunc(g.members, func(s *Store) bool {
-				from, _ := s.held(h.st.hold())
+				from, _ := s.log.FindHold(h.st.hold())
 				return int64(s.log.Bounds().End-from) > 2*info.Used+g.slack
 			})
 			if i < 0 || info.Err != nil {

@@ -123,7 +123,7 @@ func (st *structure) backupRecords(ctx context.Context, s *Store, from rba.RBA) 
 func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error) {
 	g, own := st.group, map[string]backupEnd{}
 	for _, s := range g.members {
-		hold, held := s.held(st.hold())
+		hold, held := s.log.FindHold(st.hold())
 		if !held {
 			continue
 		} else if err := s.forceAll(ctx); err != nil {
@@ -148,7 +148,7 @@ func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error)
 		if s == nil {
 			return latest, fmt.Errorf("%w, and the group was opened without member %q", errMembers, name)
 		}
-		if hold, held := s.held(st.hold()); !held || from < hold || from > s.log.Bounds().End {
+		if hold, held := s.log.FindHold(st.hold()); !held || from < hold || from > s.log.Bounds().End {
 			return latest, fmt.Errorf("%w, and that in %s is not the one that member %q had", errMembers, s.dir, name)
 		}
 	}
