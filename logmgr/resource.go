@@ -7,6 +7,7 @@ import (
 
 	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/recovery"
+	"example.com/reclog/internal/spin"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
@@ -29,6 +30,10 @@ type Resource interface {
 	// the last snapshot must stand. A log that has failed may never call it.
 	Snapshot(asOf rba.LRSN) (save func() error)
 }
+
+// A Mutex is a [sync.Mutex] for a resource's state. It keeps its speed when a commit wakes hundreds of goroutines at
+// once, provided that it is held only briefly.
+type Mutex = spin.Mutex
 
 // A Reserver is a resource that must find room, or check something, before an operation is logged.
 type Reserver interface {

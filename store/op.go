@@ -84,11 +84,10 @@ func (o *op) parse(b []byte) error {
 		return errMalformed
 	}
 	f := fields{rest: b[2:]}
-	pageSet, structure := b[1], []byte(nil)
-	if pageSet == inStructure {
-		pageSet, structure = 0, f.bytes()
+	if o.code, o.kind, o.pageSet, o.structure = code(b[0]>>1), kind(b[0]&1), b[1], nil; b[1] == inStructure {
+		o.pageSet, o.structure = 0, f.bytes()
 	}
-	*o = op{code(b[0] >> 1), kind(b[0] & 1), pageSet, f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number()), nil, structure}
+	o.stamp, o.ended, o.name, o.key, o.tag = f.number(), f.bytes(), f.bytes(), f.bytes(), tag(f.number())
 	if o.value = f.rest; f.bad || o.code < opPut || o.code > opPageSet {
 		return errMalformed
 	}
@@ -108,12 +107,13 @@ func (f *fields) number() uint64 {
 }
 
 func (f *fields) bytes() (b []byte) {
-	n := f.number()
-	if n > uint64(len(f.rest)) {
+	n, size := binary.Uvarint(f.rest)
+	if size <= 0 || n > uint64(len(f.rest)-size) {
 		f.bad = true
 		return nil
 	}
-	b, f.rest = f.rest[:n:n], f.rest[n:]
+	end := size + int(n)
+	b, f.rest = f.rest[size:end:end], f.rest[end:]
 	return b
 }
 

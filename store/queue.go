@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -284,7 +283,7 @@ func (tx *Tx) browse(obj *object, from *[]byte) (m Message, found bool, err erro
 			if m, err = obj.read(it); key[0] == timedKeys {
 				m.NotBefore = timeOf(uint64(dueOf(key)))
 			}
-			*from = append(bytes.Clone(key), 0)
+			*from = after(key)
 		}
 		return !found && key[0] != correlatedKeys
 	})

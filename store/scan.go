@@ -3,7 +3,7 @@ package store
 import (
 	"bytes"
 	"iter"
-	"sync"
+	"slices"
 
 	"example.com/reclog/store/internal/btree"
 	"example.com/reclog/store/internal/lock"
@@ -38,7 +38,8 @@ func (tx *Tx) Scan(t *Table, from, to []byte) iter.Seq2[Entry, error] {
 	return tx.scan(t, from, to, true)
 }
 
-// ScanBorrowed is Scan, but faster: an entry's bytes are valid only until the loop goes round.
+// ScanBorrowed is Scan, but faster: an entry's bytes are the store's own. They must not be changed, and are valid only
+// until the loop goes round.
 func (tx *Tx) ScanBorrowed(t *Table, from, to []byte) iter.Seq2[Entry, error] {
 	return tx.scan(t, from, to, false)
 }
@@ -46,54 +47,85 @@ func (tx *Tx) ScanBorrowed(t *Table, from, to []byte) iter.Seq2[Entry, error] {
 func (tx *Tx) scan(t *Table, from, to []byte, own bool) iter.Seq2[Entry, error] {
 	from, to = bytes.Clone(from), bytes.Clone(to)
 	return func(yield func(Entry, error) bool) {
-		b := batches.Get().(*batch)
-		defer batches.Put(b)
-		if b.from, b.size = from, batchEntriesMin; own {
-			b.Cells = nil // a pooled buffer is larger than the caller should have to keep
-		}
-		for more := to == nil || bytes.Compare(from, to) < 0; more; {
-			var err error
-			if more, err = tx.fill(b, t, to); err != nil {
-				yield(Entry{}, err)
-				return
-			}
-			changes, long := tx.changes, b.long
-			if b.long = nil; own {
-				b.Cells = nil
-			}
-			for _, it := range b.Items {
-				if tag(it.Tag()).marked() {
-					continue
-				}
-				key := it.Key()
-				value, whole := it.Value()
-				if !whole {
-					value = long
-				}
-				b.last = append(b.last[:0], key...)
-				if !yield(Entry{key[:len(key):len(key)], value}, nil) {
-					return
-				}
-				if tx.changes != changes || tx.ended { // the rest may be stale
-					b.from, b.size, more = append(bytes.Clone(b.last), 0), 1, true
-					break
-				}
-			}
+		if err := tx.walk(t, from, to, own, yield); err != nil {
+			yield(Entry{}, err)
 		}
 	}
 }
 
-// A batch is copies of some entries of a scan.
-type batch struct {
-	btree.Run
-	from, last []byte
-	size       int
-	long       []byte // the value of the last, if its item does not have it
+func (tx *Tx) walk(t *Table, from, to []byte, own bool, yield func(Entry, error) bool) (err error) {
+	b := batch{from: from, size: batchEntriesMin}
+	defer b.End()
+	for more := to == nil || bytes.Compare(from, to) < 0; more; {
+		if more, err = tx.fill(&b, t, to); err != nil {
+			return err
+		}
+		var copies []byte
+		if own {
+			copies = make([]byte, 0, b.bytes())
+		}
+		for i, changes := 0, tx.changes; i < b.Len; i++ {
+			it := b.At(i)
+			if tag(it.Tag()).marked() {
+				continue
+			}
+			key := it.Key()
+			value, whole := it.Value()
+			if own {
+				key, value = carve(&copies, key), carve(&copies, value)
+			}
+			if !whole {
+				if value, err = tx.longValue(t, it); err != nil {
+					return err
+				}
+			}
+			if !yield(Entry{key, value}, nil) {
+				return nil
+			}
+			if tx.changes != changes || tx.ended { // the rest may be stale
+				b.from, b.size, more = after(it.Key()), 1, true
+				break
+			}
+		}
+	}
+	return nil
 }
 
-var batches = sync.Pool{New: func() any { return new(batch) }}
+// longValue reads the value of a locked entry that its item has only the start of.
+func (tx *Tx) longValue(t *Table, it btree.Item) ([]byte, error) {
+	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
+	if err := tx.usable(); err != nil {
+		return nil, err
+	}
+	return t.tree.AppendValue(make([]byte, 0, it.Len()), it, it.Len())
+}
 
-// fill reads and locks the next batch, and moves b.from beyond it.
+// carve returns a copy of b, made at the end of space.
+func carve(space *[]byte, b []byte) []byte {
+	*space = append(*space, b...)
+	return slices.Clip((*space)[len(*space)-len(b):])
+}
+
+// after returns the least key beyond this one.
+func after(key []byte) []byte { return append(slices.Clip(key), 0) }
+
+// A batch is the entries that a scan has read ahead.
+type batch struct {
+	btree.Run
+	from []byte // where the next starts
+	size int    // and how many it may have
+}
+
+func (b *batch) bytes() (n int) {
+	for i := range b.Len {
+		value, _ := b.At(i).Value()
+		n += len(b.At(i).Key()) + len(value)
+	}
+	return n
+}
+
+// fill reads and locks the next batch.
 func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 	tx.s.mu.Lock()
 	defer tx.s.mu.Unlock()
@@ -113,29 +145,24 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 			blocker = other
 		}
 		if blocker == nil {
-			b.from, b.size = next, min(2*max(len(b.Items), b.size/2), batchEntriesMax)
+			b.from, b.size = next, min(2*max(b.Len, b.size/2), batchEntriesMax)
 			return next != nil, nil
-		} else if err := tx.wait(blocker); err != nil {
+		}
+		b.End()
+		if err := tx.wait(blocker); err != nil {
 			return false, err
 		}
 	}
 }
 
-// read ends a batch early at an entry that another transaction has changed, or that has a long value.
+// read ends a batch early at an entry that another transaction has changed.
 func (tx *Tx) read(b *batch, t *Table, to []byte) (next []byte, changer *lock.Owner, err error) {
-	next, err = t.tree.Copy(&b.Run, b.from, to, b.size)
-	for i, it := range b.Items {
-		other := tx.h.blocker((*object)(t), tag(it.Tag()))
-		if _, whole := it.Value(); other == nil && (whole || tag(it.Tag()).marked()) {
-			continue
+	b.End()
+	b.Run, next, err = t.tree.Borrow(b.from, to, b.size)
+	for i := 0; i < b.Len && t.writers > 0; i++ {
+		if other := tx.h.blocker((*object)(t), tag(b.At(i).Tag())); other != nil {
+			return after(b.At(i).Key()), &other.Owner, nil
 		}
-		b.Items, next = b.Items[:i+1], append(bytes.Clone(it.Key()), 0)
-		if other != nil {
-			return next, &other.Owner, nil
-		}
-		b.size = 1
-		b.long, err = t.tree.AppendValue(make([]byte, 0, it.Len()), it, it.Len())
-		break
 	}
 	return next, nil, err
 }

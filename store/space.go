@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"sync"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/store/internal/btree"
@@ -15,7 +14,7 @@ type core struct {
 	idPrefix string
 
 	// mu guards the rest, every space and every page. It is never held across a call to a log.
-	mu        sync.Mutex
+	mu        logmgr.Mutex
 	scratch   btree.Scratch
 	start     []byte
 	active    []*holder

@@ -3,9 +3,9 @@ package recovery
 import (
 	"context"
 	"maps"
-	"sync"
 
 	"example.com/reclog/internal/ring"
+	"example.com/reclog/internal/spin"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
@@ -23,7 +23,7 @@ type Shared interface {
 type Group struct {
 	State Shared
 
-	mu   sync.Mutex // makes logging and applying a change one step, across the logs
+	mu   spin.Mutex // makes logging and applying a change one step, across the logs
 	last rba.LRSN
 	// exposed is how far each log must be forced before another builds on its changes. A change that can be undone
 	// is locked until its commit is durable, but one that cannot, or an undo, shows at once.

@@ -22,6 +22,7 @@ import (
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/scan"
+	"example.com/reclog/internal/spin"
 	"example.com/reclog/internal/unit"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
@@ -49,7 +50,7 @@ type resource struct {
 	rm       format.RM
 	group    *Group // if it stands for the state of one that the log has joined
 
-	mu    sync.Mutex // makes logging and applying a change one step
+	mu    spin.Mutex // makes logging and applying a change one step
 	dirty bool
 
 	saving sync.Mutex    // held from a snapshot to the end of its save
@@ -78,7 +79,7 @@ type Manager struct {
 	lull          lull
 	shuntFailures event.Repeat
 
-	mu       sync.Mutex
+	mu       spin.Mutex
 	open     []*Unit // that have logged something, in no order
 	prepared map[string]*Unit
 }

@@ -4,13 +4,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/reclog/internal/spin"
 )
 
 // A group is the committers that wait for the disk. There is no timer and no writing goroutine: a committer
 // that finds the disk idle leads, by writing for everyone. Writes are numbered, and a committer waits for the
 // number that will carry its record: that of the write in flight, or the next.
 type group struct {
-	mu     *sync.Mutex // the writer's, which guards all but the atomics
+	mu     *spin.Mutex // the writer's, which guards all but the atomics
 	led    bool
 	begun  uint64
 	queues [4]queue // more than two, so that a late wake-up seldom meets a queue's next use
@@ -41,11 +43,11 @@ type queue struct {
 
 // leaveUnlocked makes a sync.Cond return from Wait without the lock. Nearly every woken committer has only to
 // return, and hundreds of them would otherwise queue for it.
-type leaveUnlocked struct{ *sync.Mutex }
+type leaveUnlocked struct{ *spin.Mutex }
 
 func (leaveUnlocked) Lock() {}
 
-func (g *group) init(mu *sync.Mutex) {
+func (g *group) init(mu *spin.Mutex) {
 	g.mu = mu
 	for i := range g.queues {
 		g.queues[i].L = leaveUnlocked{mu}

@@ -14,6 +14,7 @@ import (
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
+	"example.com/reclog/internal/spin"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
 )
@@ -37,7 +38,7 @@ type Writer struct {
 	background   sync.WaitGroup
 	group        group
 
-	mu sync.Mutex
+	mu spin.Mutex
 	buffer
 	clock       clock
 	issued      rba.RBA // the end of the last write begun

@@ -3,6 +3,7 @@ package btree
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"example.com/reclog/store/internal/pager"
 )
@@ -55,7 +56,7 @@ func cellAt(b []byte) cell {
 	return b[:size:size]
 }
 
-func (c cell) key() []byte       { return c[cellHeadBytes : cellHeadBytes+le.Uint16(c)] }
+func (c cell) key() []byte       { return slices.Clip(c[cellHeadBytes : cellHeadBytes+le.Uint16(c)]) }
 func (c cell) value() []byte     { return c[cellHeadBytes+le.Uint16(c):] }
 func (c cell) isBlob() bool      { return le.Uint16(c[2:])&blobFlag != 0 }
 func (c cell) tag() uint64       { return le.Uint64(c[4:]) }

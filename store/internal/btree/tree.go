@@ -132,23 +132,27 @@ func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
 	return nil
 }
 
-// A Run is copies of some items that follow one another.
+// A Run is some items of one leaf that follow one another. They stay as they are, and can be read without the lock,
+// until its loan ends.
 type Run struct {
-	Items []Item
-	Cells []byte // which they refer to; the next Copy reuses this, unless it is made nil
+	pager.Loan
+	Len   int
+	leaf  node
+	first int
 }
 
-// Copy fills a run with at most so many items of one leaf, from a key up to another, or with nil to the end. It returns
-// the key to go on from, or nil if there are no more.
-//
-// It copies the stretch of the page that their cells lie in, which is faster than taking each by itself.
-func (t *Tree) Copy(run *Run, from, to []byte, most int) (next []byte, _ error) {
-	if run.Items = run.Items[:0]; t.Root == 0 {
-		return nil, nil
+// At returns an item of the run.
+func (r *Run) At(i int) Item { return Item{r.leaf.cell(r.first + i)} }
+
+// Borrow returns a run of at most so many items, from a key up to another, or with nil to the end. It also returns the
+// key to go on from, or nil if there are no more.
+func (t *Tree) Borrow(from, to []byte, most int) (_ Run, next []byte, _ error) {
+	if t.Root == 0 {
+		return Run{}, nil, nil
 	}
 	leaf, next, err := t.findLeaf(from)
 	if err != nil {
-		return nil, err
+		return Run{}, nil, err
 	}
 	first, _ := leaf.search(from)
 	end := min(first+most, leaf.count())
@@ -159,19 +163,7 @@ func (t *Tree) Copy(run *Run, from, to []byte, most int) (next []byte, _ error) 
 		end, _ = leaf.search(to)
 		next = nil
 	}
-	low, highest := pager.PageBytes, first
-	for i := first; i < end; i++ {
-		if low = min(low, leaf.offset(i)); leaf.offset(i) > leaf.offset(highest) {
-			highest = i
-		}
-	}
-	if first < end {
-		run.Cells = append(run.Cells[:0], leaf.Page[low:leaf.offset(highest)+len(leaf.cell(highest))]...)
-		for i := first; i < end; i++ {
-			run.Items = append(run.Items, Item{cellAt(run.Cells[leaf.offset(i)-low:])})
-		}
-	}
-	return bytes.Clone(next), nil
+	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, bytes.Clone(next), nil
 }
 
 // Drop empties the tree. Pages that only an unreadable one points to stay in use.

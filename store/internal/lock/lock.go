@@ -7,6 +7,7 @@ package lock
 import (
 	"bytes"
 	"slices"
+	"unsafe"
 )
 
 // A Mode is what a lock is for.
@@ -25,21 +26,23 @@ const (
 	rangesMax = 64
 )
 
+const spareMax = 16
+
 // A Table holds the locks on one table or queue.
 type Table struct {
-	keys      map[string]*keyLock
+	keys      map[string]*keyLock // whose names refer to the locks' own bytes
+	spare     []*keyLock
 	exclusive []*keyLock
 	ranges    []*rangeLock
 }
 
 type keyLock struct {
 	table   *Table
-	key     string
+	key     []byte
 	writer  *Owner
 	index   int  // in the table's exclusive locks
 	granted bool // its writer has nobody left to wait for
 	readers []*Owner
-	first   [1]*Owner
 }
 
 // A rangeLock covers the keys from low up to, but not including, high. A nil high is beyond every key.
@@ -54,10 +57,6 @@ func before(key, high []byte) bool { return high == nil || bytes.Compare(key, hi
 
 func (r *rangeLock) holds(key []byte) bool {
 	return bytes.Compare(r.low, key) <= 0 && before(key, r.high)
-}
-
-func (r *rangeLock) holdsString(key string) bool {
-	return string(r.low) <= key && (r.high == nil || key < string(r.high))
 }
 
 // Key locks a key, or returns the owner to wait for before trying again. A writer that finds only readers in its
@@ -141,8 +140,14 @@ func (t *Table) add(key []byte) *keyLock {
 	if t.keys == nil {
 		t.keys = map[string]*keyLock{}
 	}
-	l := &keyLock{table: t, key: string(key)}
-	l.readers, t.keys[l.key] = l.first[:0], l
+	var l *keyLock
+	if n := len(t.spare); n > 0 {
+		l, t.spare = t.spare[n-1], t.spare[:n-1]
+	} else {
+		l = &keyLock{table: t}
+	}
+	l.key = append(l.key[:0], key...)
+	t.keys[unsafe.String(unsafe.SliceData(l.key), len(l.key))] = l
 	return l
 }
 
@@ -174,7 +179,7 @@ func (o *Owner) Range(t *Table, low, high []byte, mode Mode) (blocker *Owner) {
 	}
 	asked := rangeLock{low: low, high: high}
 	for _, l := range t.exclusive { // a writer that is waiting goes first, unless it waits for this very lock
-		if l.writer != o && !l.granted && asked.holdsString(l.key) && (own == nil || !own.holdsString(l.key)) {
+		if l.writer != o && !l.granted && asked.holds(l.key) && (own == nil || !own.holds(l.key)) {
 			return l.writer
 		}
 	}
@@ -185,13 +190,13 @@ func (o *Owner) Range(t *Table, low, high []byte, mode Mode) (blocker *Owner) {
 		own.high = high
 	}
 	for _, l := range t.exclusive {
-		if l.writer != o && l.granted && own.holdsString(l.key) {
+		if l.writer != o && l.granted && own.holds(l.key) {
 			return l.writer
 		}
 	}
 	if mode != Shared {
 		for _, l := range t.keys {
-			if r := l.otherReader(o); r != nil && own.holdsString(l.key) {
+			if r := l.otherReader(o); r != nil && own.holds(l.key) {
 				return r
 			}
 		}
@@ -221,8 +226,10 @@ func (l *keyLock) unwrite() {
 }
 
 func (l *keyLock) tidy() {
-	if l.writer == nil && len(l.readers) == 0 {
-		delete(l.table.keys, l.key)
+	if t := l.table; l.writer == nil && len(l.readers) == 0 {
+		if delete(t.keys, string(l.key)); len(t.spare) < spareMax {
+			t.spare = append(t.spare, l)
+		}
 	}
 }
 
@@ -230,10 +237,14 @@ func (l *keyLock) tidy() {
 func (o *Owner) Release() {
 	o.dropBrief()
 	for _, l := range o.keys {
+		i := slices.Index(l.readers, o)
+		if i < 0 && l.writer != o { // it is listed twice if it was read and then written
+			continue
+		}
 		if l.writer == o {
 			l.unwrite()
 		}
-		if i := slices.Index(l.readers, o); i >= 0 {
+		if i >= 0 {
 			l.readers = slices.Delete(l.readers, i, i+1)
 		}
 		l.tidy()

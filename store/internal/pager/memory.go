@@ -1,11 +1,9 @@
 package pager
 
-import "math"
-
 // InMemory returns a pager that has no files, and so keeps every page. It cannot be saved.
 func InMemory() *Pager {
 	p := New(nil, "")
-	p.Pool(0).limit = math.MaxInt
+	p.Pool(0).limit = unlimited
 	return p
 }
 

@@ -172,8 +172,9 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 	}
 	f := s.frames[r.number()]
 	if s.pager.mutable(r) {
+		f = f.unlent()
 		f.dirty = true
-		return r, old, nil
+		return r, f.page, nil
 	}
 	moved, err := s.allocate()
 	if err != nil {
@@ -186,6 +187,7 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 		copy(page[HeaderBytes:], old[HeaderBytes:])
 		return moved, page, nil
 	}
+	f = f.unlent()
 	s.frames[r.number()], s.frames[moved.number()], f.number = nil, f, moved.number()
 	return moved, s.stamp(f, moved), nil
 }
