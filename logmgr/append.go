@@ -37,7 +37,8 @@ func (l *Log) appendOne(ctx context.Context, data []byte, mode compress.Mode, fo
 	if len(data) > RecordBytesMax {
 		return 0, tooLarge(data)
 	}
-	entries := [...]ring.Entry{plain(data)}
+	var entries [1]ring.Entry
+	makePlain(&entries[0], data)
 	if mode != compress.None {
 		b := batches.Get().(*batch)
 		defer b.recycle()
@@ -60,7 +61,8 @@ func (l *Log) AppendBatch(ctx context.Context, dst []rba.RBA, records ...[]byte)
 		if len(data) > RecordBytesMax {
 			return dst, tooLarge(data)
 		}
-		e := plain(data)
+		var e ring.Entry
+		makePlain(&e, data)
 		if mode != compress.None {
 			e.Data[0], e.Codec = l.compress(b, data, mode)
 		}
@@ -88,8 +90,8 @@ func (b *batch) recycle() {
 	batches.Put(b)
 }
 
-func plain(data []byte) ring.Entry {
-	return ring.Entry{Header: format.Header{Type: format.Plain, RM: format.Application}, Data: [3][]byte{data}}
+func makePlain(e *ring.Entry, data []byte) {
+	e.Type, e.RM, e.Data[0] = format.Plain, format.Application, data
 }
 
 func tooLarge(data []byte) error {

@@ -82,9 +82,7 @@ func (h *Header) Put(b []byte, width rba.Width) {
 	word, rest := uint32(h.Length)|uint32(h.Codec)<<codecShift, b[fixedHeaderBytes:]
 	if h.URID != 0 {
 		word |= flagInUnit
-		for i := range rest[:width] {
-			rest[i] = byte(h.URID >> (8 * i))
-		}
+		le.PutUint64(b[fixedHeaderBytes+width-8:], uint64(h.URID)<<(64-8*width)) // the LRSN then covers any excess
 		rest = rest[width:]
 	}
 	if h.BatchBlocks != 0 {
@@ -105,12 +103,12 @@ func (h *Header) Parse(b []byte, width rba.Width) (int, error) {
 		return 0, ErrRecord
 	}
 	word, n := le.Uint32(b), fixedHeaderBytes
-	*h = Header{Length: int(word & lengthMask), Codec: compress.Codec(word >> codecShift), Type: Type(b[4]), RM: RM(b[5]), LRSN: rba.LRSN(le.Uint64(b[6:]))}
+	// Field by field: a literal is built apart and copied, and the copy stalls on the narrow stores that built it.
+	h.Length, h.Codec, h.Type, h.RM = int(word&lengthMask), compress.Codec(word>>codecShift), Type(b[4]), RM(b[5])
+	h.LRSN, h.URID, h.BatchBlocks = rba.LRSN(le.Uint64(b[6:])), 0, 0
 	if word&flagInUnit != 0 && len(b) >= n+int(width) {
-		for i, c := range b[n : n+int(width)] {
-			h.URID |= rba.RBA(c) << (8 * i)
-		}
 		n += int(width)
+		h.URID = rba.RBA(le.Uint64(b[n-8:]) >> (64 - 8*width))
 	}
 	if word&flagBatched != 0 && len(b) >= n+batchBytes {
 		h.BatchBlocks = le.Uint32(b[n:])

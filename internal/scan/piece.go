@@ -15,7 +15,7 @@ import (
 	"example.com/reclog/vfs"
 )
 
-const pieceBytes = 1 << 20
+const pieceBytes = 2 << 20
 
 // A Piece is a stretch of one data set, as each copy in service has it on disk. It may be reused.
 type Piece struct {

@@ -97,7 +97,8 @@ func (st *Step) Parse(data []byte) error {
 	if head[2] > uint64(len(data)) {
 		return format.ErrRecord
 	}
-	*st = Step{Depth: int(head[0] >> 1), Final: head[0]&1 != 0, Below: rba.RBA(head[1]), Op: data[:head[2]:head[2]], Undo: data[head[2]:]}
+	st.Depth, st.Final, st.Below = int(head[0]>>1), head[0]&1 != 0, rba.RBA(head[1])
+	st.Op, st.Undo = data[:head[2]:head[2]], data[head[2]:]
 	return nil
 }
 
