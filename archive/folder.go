@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"example.com/reclog/vfs"
 )
@@ -24,14 +23,15 @@ type folder struct {
 
 	mu     sync.Mutex // makes looking for a name and taking it one step
 	live   sync.Map   // the parts being written
-	buffer atomic.Pointer[[]byte]
 }
 
 const (
 	partSuffix = ".part"
 	// pieceBytes is the size of a write. A commit may have to queue behind one.
-	pieceBytes = 256 << 10
+	pieceBytes = 1 << 20
 )
+
+var piecePairs = sync.Pool{New: func() any { return (*[2 * pieceBytes]byte)(vfs.Buffer(2 * pieceBytes)) }}
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
 
@@ -91,31 +91,40 @@ func (f *folder) removeParts(name string) error {
 	return err
 }
 
-// write goes past the page cache, which nobody would read the archive from, for all but the last few bytes.
+// write goes past the page cache, which nobody would read the archive from, for all but the last few bytes. It fills
+// one piece while the disk takes the other.
 func (f *folder) write(ctx context.Context, path string, content io.Reader) error {
-	buf := f.buffer.Swap(nil)
-	if buf == nil {
-		buf = new(vfs.Buffer(pieceBytes))
-	}
-	defer f.buffer.Store(buf)
 	direct, err := f.fs.Open(path, vfs.Write|vfs.Create|vfs.Direct)
 	if err != nil {
 		return err
 	}
 	defer direct.Close()
+	pair := piecePairs.Get().(*[2 * pieceBytes]byte)
+	defer piecePairs.Put(pair)
+	written := make(chan error, 1)
+	written <- nil
 	for offset := int64(0); ; offset += pieceBytes {
-		n, err := fill(ctx, *buf, content)
-		aligned := n &^ (vfs.Alignment - 1)
-		if err == nil && aligned > 0 {
-			_, err = direct.WriteAt((*buf)[:aligned], offset)
-		}
-		if err != nil {
+		piece := pair[offset%(2*pieceBytes):][:pieceBytes]
+		n, err := fill(ctx, piece, content)
+		if err = cmp.Or(<-written, err); err != nil {
 			return err
 		}
+		aligned := n &^ (vfs.Alignment - 1)
+		go func() { written <- writeAt(direct, piece[:aligned], offset) }()
 		if n < pieceBytes {
-			return f.finish(path, (*buf)[aligned:n], offset+int64(aligned))
+			if err := <-written; err != nil {
+				return err
+			}
+			return f.finish(path, piece[aligned:n], offset+int64(aligned))
 		}
 	}
+}
+
+func writeAt(file vfs.File, b []byte, offset int64) (err error) {
+	if len(b) > 0 {
+		_, err = file.WriteAt(b, offset)
+	}
+	return err
 }
 
 // fill is io.ReadFull, but that only content's own end is no error.
@@ -136,10 +145,7 @@ func (f *folder) finish(path string, rest []byte, offset int64) error {
 	if err != nil {
 		return err
 	}
-	if len(rest) > 0 {
-		_, err = file.WriteAt(rest, offset)
-	}
-	if err == nil {
+	if err = writeAt(file, rest, offset); err == nil {
 		err = file.Sync()
 	}
 	return cmp.Or(err, file.Close())

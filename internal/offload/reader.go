@@ -17,7 +17,7 @@ import (
 )
 
 // spanBytes is how much of an archive is fetched at once when it is being read in order.
-const spanBytes = 1 << 20
+const spanBytes = 2 << 20
 
 // A reader reads one archive in one place, for one goroutine at a time.
 type reader struct {
