@@ -2,6 +2,7 @@ package store_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -46,5 +47,42 @@ func TestBothScansYieldARangeAndOneLetsItBeKept(t *testing.T) {
 		}
 		require.Equal(t, want, kept)
 		require.Equal(t, want, borrowed)
+	}
+}
+
+func TestABorrowedEntryOutlastsWhateverBecomesOfItsPage(t *testing.T) {
+	const rows = 2000 // twice the pool
+	key := func(i int) []byte { return fmt.Appendf(nil, "%04d", i) }
+	setAll := func(r rig, tx *store.Tx, seed int) (err error) {
+		for i := 0; i < rows && err == nil; i++ {
+			err = tx.Set(r.tb(), key(i), noise(seed+i, 1000))
+		}
+		return err
+	}
+	for name, disturb := range map[string]func(rig, *store.Tx) error{
+		"changed": func(r rig, tx *store.Tx) error { return tx.Set(r.tb(), key(0), noise(7, 1000)) },
+		"saved, then changed": func(r rig, tx *store.Tx) error {
+			return errors.Join(r.Log().Checkpoint(t.Context()), tx.Set(r.tb(), key(0), noise(7, 1000)))
+		},
+		"evicted": func(r rig, tx *store.Tx) (err error) {
+			for i := 0; i < 3*rows && err == nil; i++ {
+				_, err = tx.Get(r.tb(), key(100+i%(rows-100)))
+			}
+			return err
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, store.Options{PoolSize: 1 << 20})
+			r.update(func(tx *store.Tx) error { return setAll(r, tx, 0) })
+			r.update(func(tx *store.Tx) error {
+				require.NoError(t, tx.Set(r.tb(), key(0), noise(1, 1000)))
+				for e, err := range tx.ScanBorrowed(r.tb(), key(0), key(1)) {
+					require.NoError(t, errors.Join(err, disturb(r, tx)))
+					require.Equal(t, store.Entry{Key: key(0), Value: noise(1, 1000)}, e)
+					return nil
+				}
+				return store.ErrNotFound
+			})
+		})
 	}
 }

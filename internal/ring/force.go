@@ -128,7 +128,7 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.announce()
 	err = w.failure
-	g.finishAndUnlock(began, now.Sub(processStart))
+	g.finishAndUnlock(int64(end-start), began, now.Sub(processStart))
 	return err
 }
 

@@ -115,12 +115,15 @@ func (g *group) watch() {
 // has gone on to other work, so a lone committer does not wait at all.
 func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
 
-// relayMax is the largest group that is woken in relay, each committer by the one before. The scheduler then runs
-// them all on one processor, whose cache has the lock and the buffer; that beats two processors sharing them.
-const relayMax = 160
+// A small group of small records is woken in relay, each committer by the one before. The scheduler then runs them
+// all on one processor, whose cache has the lock and the buffer; that beats two processors sharing them.
+const (
+	relayMax            = 160
+	relayRecordBytesMax = 2 << 10
+)
 
 // finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
-func (g *group) finishAndUnlock(began, now time.Duration) {
+func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
 	if took := now - began; g.writeTime == 0 || took < g.writeTime {
 		g.writeTime = took
 	} else {
@@ -135,14 +138,9 @@ func (g *group) finishAndUnlock(began, now time.Duration) {
 	}
 	served, next := g.queue(g.begun), g.queue(g.begun+1)
 	g.led, g.woken, g.wokenAt, served.waiting = false, served.waiting, now, 0
-	// If running everyone would take much longer than a write, about half run while the others' records are written.
-	var spare int32
-	if all := next.waiting + g.waking.Add(g.woken); time.Duration(all)*g.roundTrip > g.writeTime*3/2 {
-		spare = all * 3 / 5
-	}
-	g.spare.Store(spare)
+	g.spare.Store(g.toLeaveBehind(next.waiting + g.waking.Add(g.woken)))
 	g.done.Store(g.begun)
-	relay := g.woken <= relayMax
+	relay := g.woken <= relayMax && bytes <= int64(g.woken)*relayRecordBytesMax
 	g.mu.Unlock()
 	if relay {
 		served.Signal()
@@ -152,6 +150,16 @@ func (g *group) finishAndUnlock(began, now time.Duration) {
 	if !g.gathering() {
 		next.Signal() // last, so that the scheduler runs it first
 	}
+}
+
+// toLeaveBehind returns how many of all the committers may run while the others' records are written. That pays if
+// running them takes much longer than a write; but not if the write hardly counts, and two relays would share one lock.
+func (g *group) toLeaveBehind(all int32) int32 {
+	running := time.Duration(all) * g.roundTrip
+	if running <= g.writeTime*3/2 || running > 5*g.writeTime && all <= relayMax {
+		return 0
+	}
+	return all * 3 / 5
 }
 
 // offer wakes a committer to lead, if none does.
