@@ -145,7 +145,7 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 			blocker = other
 		}
 		if blocker == nil {
-			b.from, b.size = next, min(2*max(b.Len, b.size/2), batchEntriesMax)
+			b.from, b.size = next, min(max(2*b.Len, b.size), batchEntriesMax)
 			return next != nil, nil
 		}
 		b.End()
