@@ -57,6 +57,7 @@ func (sp *space) apply(o *op) error {
 		return errMalformed
 	case o.code == opPool:
 		sp.pages.Pool(int(o.key[0])).Resize(int64(o.tag))
+		sp.scratch = btree.Scratch{} // it points into pages, and one would keep its whole slab
 		return nil
 	case o.code == opPageSet:
 		sp.pages.Define(int(o.key[0]), int(o.tag%pager.SetsMax))
