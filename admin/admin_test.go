@@ -223,4 +223,7 @@ func TestQueueCommandsSpeakMQSC(t *testing.T) {
 	assert.Len(t, expect(t, a, admin.OK, "DIS Q(*)").Objects, 1)
 	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(B) PSID(7)").Errors[0].Reason, "DEFINE PSID(7)")
 	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(B) BOTHRESH(1) BOQNAME(B)").Errors[0].Reason, "BOQNAME")
+	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(SYSTEM.DEAD.LETTER.QUEUE) BOTHRESH(1)").Errors[0].Reason, "BOQNAME")
+	expect(t, a, admin.OK, "DEF PSID(7)")
+	assert.Contains(t, expect(t, a, admin.Failed, "DEF QL(A) PSID(7) REPLACE").Errors[0].Reason, "is in PSID(0)")
 }

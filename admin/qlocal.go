@@ -159,14 +159,18 @@ func (a *Admin) setQueue(ctx context.Context, r *Request, in home, opts store.Qu
 			return err
 		}
 	}
-	// The store would refuse these too, but in the names of its options, which are not MQSC's.
-	if _, defined := a.poolOf(opts.PageSet); !defined {
-		return fmt.Errorf("PSID(%d) is not defined; run DEFINE PSID(%[1]d) BUFFPOOL(0) first", opts.PageSet)
-	} else if opts.MaxAttempts > 0 && opts.DeadLetter == r.Name {
-		return errors.New("BOQNAME must be another queue")
-	}
 	defer a.queueChanged()
 	_, err := in.DefineQueue(ctx, r.Name, opts)
+	bad, ok := errors.AsType[*store.OptionError](err) // which speaks of the store's options, not of MQSC's
+	switch {
+	case ok && bad.Option == "DeadLetter":
+		return errors.New("BOQNAME must be another queue")
+	case ok && bad.Option == "PageSet":
+		if q, err := in.FindQueue(r.Name); err == nil {
+			return fmt.Errorf("QLOCAL(%s) is in PSID(%d), and cannot be moved", r.Name, q.Options().PageSet)
+		}
+		return fmt.Errorf("PSID(%d) is not defined; run DEFINE PSID(%[1]d) BUFFPOOL(0) first", opts.PageSet)
+	}
 	return err
 }
 

@@ -104,15 +104,15 @@ func checkName(what, name string, bytesMax int) error {
 func (sp *space) checkSettings(k kind, name string, o *QueueOptions) error {
 	switch old := sp.objects[k][name]; {
 	case o.PageSet < 0 || o.PageSet >= pager.SetsMax || sp.pages.Sets[o.PageSet] == nil:
-		return fmt.Errorf("store: option PageSet is %d; want one that has been defined", o.PageSet)
+		return badOption("PageSet", o.PageSet, "one that has been defined")
 	case old != nil && old.settings.PageSet != o.PageSet:
-		return fmt.Errorf("store: option PageSet is %d; want %d, where %v %q is", o.PageSet, old.settings.PageSet, k, name)
+		return badOption("PageSet", o.PageSet, fmt.Sprintf("%d, where %v %q is", old.settings.PageSet, k, name))
 	case o.MaxDepth < 0:
-		return fmt.Errorf("store: option MaxDepth is %d; want 0 or more", o.MaxDepth)
+		return badOption("MaxDepth", o.MaxDepth, "0 or more")
 	case o.MaxAttempts < 0 || o.MaxAttempts > maxAttemptsMax:
-		return fmt.Errorf("store: option MaxAttempts is %d; want 0 to %d", o.MaxAttempts, maxAttemptsMax)
+		return badOption("MaxAttempts", o.MaxAttempts, fmt.Sprint("0 to ", maxAttemptsMax))
 	case o.MaxAttempts > 0 && cmp.Or(o.DeadLetter, DeadLetterQueue) == name:
-		return fmt.Errorf("store: option DeadLetter is %q; want another queue", name)
+		return badOption("DeadLetter", name, "another queue")
 	case max(len(o.Notes), len(o.Attributes)) > notesBytesMax:
 		return tooLarge("note", max(len(o.Notes), len(o.Attributes)), "1 KiB")
 	case old == nil && len(sp.objects[queueKind])+len(sp.objects[tableKind]) >= objectsMax:

@@ -54,6 +54,21 @@ var errForeign = fmt.Errorf("%w: the queue or table is nil, another member's, or
 //	Cause   string
 type DamageError = pager.DamageError
 
+// An OptionError refuses one setting.
+type OptionError struct {
+	Option string // the name of its field
+	Value  string
+	Want   string
+}
+
+func (e *OptionError) Error() string {
+	return fmt.Sprintf("store: option %s is %s; want %s", e.Option, e.Value, e.Want)
+}
+
+func badOption[T int | int64 | string](option string, value T, want string) error {
+	return &OptionError{option, fmt.Sprintf("%#v", value), want}
+}
+
 func tooLarge(what string, bytes int, limit string) error {
 	return fmt.Errorf("%w: a %s of %d bytes is over the limit of %s", ErrTooLarge, what, bytes, limit)
 }

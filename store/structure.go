@@ -79,7 +79,7 @@ func (s *Store) DefineStructure(ctx context.Context, name string, opts Structure
 	} else if err := checkName("structure", name, sharedNameBytesMax); err != nil {
 		return nil, err
 	} else if opts.Size != 0 && (opts.Size < poolSizeMin || opts.Size > poolSizeMax) {
-		return nil, fmt.Errorf("store: option Size is %d; want 1 MiB to 16 TiB", opts.Size)
+		return nil, badOption("Size", opts.Size, "1 MiB to 16 TiB")
 	}
 	h, err := s.ensureStructure(ctx, name, cmp.Or(opts.Size, defaultStructureSize))
 	if err != nil || opts.Size == 0 || opts.Size == h.Info().Size {
