@@ -19,7 +19,7 @@ func (r resource) Apply(b []byte) error {
 	defer r.mu.Unlock()
 	err := r.perform(&o)
 	if err != nil {
-		r.fail(fmt.Errorf("%w: %w", ErrFailed, err))
+		r.fail(failure(err))
 	}
 	return err
 }
@@ -127,7 +127,7 @@ func (obj *object) put(key []byte, t tag, value []byte) error {
 }
 
 func (obj *object) retag(o *op) (found bool, _ error) {
-	old, found, err := obj.tree.Retag(o.key, func(uint64) uint64 { return uint64(o.tag) })
+	old, found, err := obj.tree.Retag(o.key, uint64(o.tag))
 	if !found {
 		return false, err
 	}

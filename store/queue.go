@@ -200,7 +200,7 @@ func (tx *Tx) take(obj *object, key queueKey, read bool) (c claim, err error) {
 }
 
 func (obj *object) read(it btree.Item) (Message, error) {
-	b, err := obj.tree.AppendValue(make([]byte, 0, it.Len()), it, it.Len())
+	b, err := obj.tree.CopyValue(it)
 	if err != nil {
 		return Message{}, err
 	}

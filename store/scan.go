@@ -98,7 +98,7 @@ func (tx *Tx) longValue(t *Table, it btree.Item) ([]byte, error) {
 	if err := tx.usable(); err != nil {
 		return nil, err
 	}
-	return t.tree.AppendValue(make([]byte, 0, it.Len()), it, it.Len())
+	return t.tree.CopyValue(it)
 }
 
 // carve returns a copy of b, made at the end of space.
@@ -148,14 +148,14 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 			b.from, b.size = next, min(max(2*b.Len, b.size), batchEntriesMax)
 			return next != nil, nil
 		}
-		b.End()
+		b.End() // or the page would be copied for the writer that it waits for
 		if err := tx.wait(blocker); err != nil {
 			return false, err
 		}
 	}
 }
 
-// read ends a batch early at an entry that another transaction has changed.
+// read borrows a batch. If another transaction has changed an entry of it, next is just beyond that one.
 func (tx *Tx) read(b *batch, t *Table, to []byte) (next []byte, changer *lock.Owner, err error) {
 	b.End()
 	b.Run, next, err = t.tree.Borrow(b.from, to, b.size)

@@ -25,9 +25,7 @@ func (obj *object) collect(key []byte) bool {
 
 func (sp *space) isGarbage(t tag) bool { return t.marked() && sp.holders[t.stamp()] == nil }
 
-func (sp *space) wakeSweeper() {
-	nudge(sp.sweeperWake)
-}
+func (sp *space) wakeSweeper() { nudge(sp.sweeperWake) }
 
 func nudge(wake chan<- struct{}) {
 	select {

@@ -38,11 +38,7 @@ func (tx *Tx) get(t *Table, key []byte, mode lock.Mode) ([]byte, error) {
 	} else if !e.live() {
 		return nil, ErrNotFound
 	}
-	value, err := t.tree.AppendValue(make([]byte, 0, e.Len()), e.Item, e.Len())
-	if err != nil {
-		return nil, err
-	}
-	return value, nil
+	return t.tree.CopyValue(e.Item)
 }
 
 // An entry is what a table's tree has for a key.

@@ -139,12 +139,12 @@ func splitPoint(cells []cell, size, at int, inOrder bool) int {
 }
 
 // Retag changes the tag of a key, and returns the tag that it had.
-func (t *Tree) Retag(key []byte, change func(old uint64) uint64) (old uint64, found bool, _ error) {
+func (t *Tree) Retag(key []byte, tag uint64) (old uint64, found bool, _ error) {
 	leaf, found, err := t.edit(key)
 	if found {
 		c := leaf.cell(leaf.at)
 		old = c.tag()
-		c.setTag(change(old))
+		c.setTag(tag)
 	}
 	return old, found, err
 }

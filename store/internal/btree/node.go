@@ -49,9 +49,9 @@ func (n node) used() int          { return nodeBytes - n.gap() - n.field(atDead)
 type cell []byte
 
 func (n node) offset(i int) int { return int(uint16(n.slot(i))) }
-func (n node) cell(i int) cell  { return cellAt(n.Page[n.offset(i):]) }
 
-func cellAt(b []byte) cell {
+func (n node) cell(i int) cell {
+	b := n.Page[n.offset(i):]
 	size := cellHeadBytes + int(le.Uint16(b)) + int(le.Uint16(b[2:])&^blobFlag)
 	return b[:size:size]
 }
@@ -80,7 +80,7 @@ func (n node) childBytes(at int) []byte {
 	if at == 0 {
 		return n.Page[atLeftmost:]
 	}
-	return n.Page[uint16(n.slot(at-1))+4:]
+	return n.Page[n.offset(at-1)+4:]
 }
 
 // head returns the first six bytes of b as a number that sorts as they do.

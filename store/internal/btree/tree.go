@@ -29,7 +29,7 @@ type Scratch struct {
 	copy  [pager.PageBytes]byte
 }
 
-// An Item is an entry of a tree, valid until the next call that is not AppendValue.
+// An Item is an entry of a tree, valid until the next call that does more than read its value.
 type Item struct{ cell cell }
 
 // Key returns the item's key.
@@ -38,7 +38,7 @@ func (it Item) Key() []byte { return it.cell.key() }
 // Tag returns the item's tag.
 func (it Item) Tag() uint64 { return it.cell.tag() }
 
-// Value returns the item's value, unless that is long, and needs AppendValue.
+// Value returns the item's value, unless that is long, and needs CopyValue.
 func (it Item) Value() (_ []byte, whole bool) { return it.cell.value(), !it.cell.isBlob() }
 
 // Len returns the length of the item's value.
@@ -74,6 +74,16 @@ func (t *Tree) AppendValue(dst []byte, it Item, n int) ([]byte, error) {
 		return append(dst, start[:n]...), nil
 	}
 	return t.Set.AppendBlob(append(dst, start...), blob, n-len(start))
+}
+
+// CopyValue returns the whole of an item's value, which the caller owns.
+func (t *Tree) CopyValue(it Item) ([]byte, error) {
+	n := it.Len()
+	value, err := t.AppendValue(make([]byte, 0, n), it, n)
+	if err != nil {
+		return nil, err
+	}
+	return value, nil
 }
 
 // findLeaf returns the leaf for key, and the first key after it, if there is one.

@@ -104,7 +104,7 @@ func (r *rig) change() {
 	case 0:
 		r.delete(key)
 	case 1:
-		old, found, err := r.Retag([]byte(key), func(uint64) uint64 { return tag })
+		old, found, err := r.Retag([]byte(key), tag)
 		if r.had(key, found, err); found {
 			require.Equal(r.t, was.tag, old)
 			r.model[key] = entry{tag, was.value}
@@ -133,7 +133,7 @@ func (r *rig) change() {
 }
 
 func (r *rig) matches(it Item, key string) {
-	value, err := r.AppendValue(nil, it, it.Len())
+	value, err := r.CopyValue(it)
 	require.NoError(r.t, err)
 	require.True(r.t, string(it.Key()) == key && entry{it.Tag(), string(value)} == r.model[key], "got key %q for %q", it.Key(), key)
 }

@@ -26,6 +26,7 @@ const (
 	rangesMax = 64
 )
 
+// spareMax is how many ended key locks a table keeps, to use again.
 const spareMax = 16
 
 // A Table holds the locks on one table or queue.
@@ -69,7 +70,7 @@ func (o *Owner) Key(t *Table, key []byte, mode Mode) (blocker *Owner) {
 		} else if mode != Brief && o.brief == l {
 			o.brief, o.keys = nil, append(o.keys, l)
 		}
-		return l.grant(key)
+		return l.grant()
 	}
 	if l != nil && mode == Shared && slices.Contains(l.readers, o) {
 		return nil
@@ -110,16 +111,16 @@ func (o *Owner) Key(t *Table, key []byte, mode Mode) (blocker *Owner) {
 	} else {
 		o.keys = append(o.keys, l)
 	}
-	return l.grant(key)
+	return l.grant()
 }
 
 // grant returns a reader that the lock's writer must still wait for, if there is one.
-func (l *keyLock) grant(key []byte) *Owner {
+func (l *keyLock) grant() *Owner {
 	if l.granted {
 		return nil
 	}
 	for _, r := range l.table.ranges {
-		if r.owner != l.writer && r.holds(key) {
+		if r.owner != l.writer && r.holds(l.key) {
 			return r.owner
 		}
 	}

@@ -180,7 +180,7 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 	if err != nil {
 		return 0, nil, err
 	}
-	s.leave(r.number())
+	s.left.add(r.number())
 	s.generations -= uint64(r.generation())
 	if f.dirty { // the save under way has yet to write it
 		page := s.fresh(moved)
@@ -201,7 +201,7 @@ func (s *Set) Release(r Ref) {
 	if s.generations -= uint64(r.generation()); current {
 		s.give(r.number())
 	} else {
-		s.leave(r.number())
+		s.left.add(r.number())
 	}
 }
 

@@ -65,8 +65,6 @@ func (s *space) give(n uint32) {
 	s.lowest = min(s.lowest, int(n/64))
 }
 
-func (s *space) leave(n uint32) { s.left.add(n) }
-
 // unused returns which of so many pages an image taken now would not include.
 func (s *space) unused(pages int) bitmap {
 	all := bitmap{words: make([]uint64, bitmapWords(pages))}
