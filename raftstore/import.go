@@ -8,6 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"example.com/reclog/logmgr"
 	"example.com/reclog/raftstore/record"
 )
 
@@ -25,35 +26,38 @@ const (
 	importBytes   = 4 << 20
 )
 
-const importHold = "raft import, unfinished"
-
-func (s *Store) importing() bool {
-	_, held := s.log.FindHold(importHold)
-	return held
-}
-
 // Import makes a store in dir with a node's entries, term and vote, and returns it open. It only reads the source, and
-// refuses a store that holds anything. If it is interrupted Open refuses what it has copied, and Import can be run again.
-// Before it has copied anything, dir is an empty store to Open, so that dir exists does not show that it succeeded.
+// refuses a store that holds anything. If it is interrupted Open refuses whatever it has put in dir, and Import can be
+// run again.
 func Import(ctx context.Context, dir string, opts Options, from Source) (*Store, error) {
 	if from.Logs == nil || from.Stable == nil {
 		return nil, errors.New("raftstore: an import needs both a log store and a stable store, or the node could vote twice")
 	}
+	sign := signIn(dir, opts)
+	if err := sign.raise(); err != nil {
+		return nil, fmt.Errorf("raftstore: import into %s: %w", dir, err)
+	}
+	opts.Log.FS = sign
 	s, err := open(dir, opts)
-	if err != nil {
+	if errors.Is(err, logmgr.ErrNoLog) { // dir is no place for one
+		return nil, errors.Join(err, sign.lower())
+	} else if err != nil {
 		return nil, err
 	}
-	if err := s.copyFrom(ctx, &from); err != nil {
+	if err := s.copyFrom(ctx, &from, sign); err != nil {
 		return nil, errors.Join(fmt.Errorf("raftstore: import into %s: %w", dir, err), s.Close())
 	}
 	return s, nil
 }
 
-func (s *Store) copyFrom(ctx context.Context, from *Source) error {
+func (s *Store) copyFrom(ctx context.Context, from *Source, sign importSign) error {
 	if !s.importing() && (s.state.LastIndex() != 0 || len(s.state.Settings) > 0) {
 		return errors.New("the store is not empty")
 	}
 	if err := s.log.Hold(ctx, importHold, s.log.Bounds().End); err != nil {
+		return err
+	}
+	if err := sign.lower(); err != nil {
 		return err
 	}
 	if err := s.wipe(); err != nil {

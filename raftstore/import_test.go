@@ -36,12 +36,16 @@ func TestAnImportIsWholeOrCanBeRunAgain(t *testing.T) {
 	}
 	for step, disk := range crashfs.New(1).EveryStep(func(fsys vfs.FS) { _ = run(fsys) }) {
 		r := &rig{t: t, disk: disk}
-		err := r.open()
+		traces, _ := disk.FS().ReadDir("/raft")
+		var err error
+		if len(traces) > 0 {
+			err = r.open()
+		}
 		if err != nil {
 			require.ErrorContains(t, err, "interrupted", "step %d", step)
 			refusals++
 		}
-		if err != nil || contentsOf(t, r).Last == 0 {
+		if err != nil || len(traces) == 0 {
 			r.abandon()
 			require.NoError(t, run(disk.FS()), "step %d", step)
 			r.cutPower()
@@ -72,4 +76,15 @@ func TestAnImportRefusesAStoreThatHoldsAnything(t *testing.T) {
 func TestAnImportNeedsTheVote(t *testing.T) {
 	_, err := raftstore.Import(t.Context(), "/raft", small(crashfs.New(1).FS()), raftstore.Source{Logs: raft.NewInmemStore()})
 	assert.ErrorContains(t, err, "stable store")
+}
+
+func TestAnImportLeavesADirectoryOfOtherFilesAsItWas(t *testing.T) {
+	_, source := oldNode(t)
+	fsys := crashfs.New(1).FS()
+	require.NoError(t, vfs.MkdirAll(fsys, "/raft/snapshots"))
+	_, err := raftstore.Import(t.Context(), "/raft", small(fsys), source)
+	require.ErrorContains(t, err, "other files")
+	names, err := fsys.ReadDir("/raft")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"snapshots"}, names)
 }

@@ -14,9 +14,12 @@ import (
 
 // Open opens the store in dir, or creates one if dir is missing or empty.
 func Open(dir string, opts Options) (*Store, error) {
+	if signIn(dir, opts).raised() {
+		return nil, errInterrupted(dir)
+	}
 	s, err := open(dir, opts)
 	if err == nil && s.importing() {
-		return nil, errors.Join(fmt.Errorf("raftstore: an import into %s was interrupted; run it again", dir), s.Close())
+		return nil, errors.Join(errInterrupted(dir), s.Close())
 	}
 	return s, err
 }
