@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"example.com/reclog/archive"
+	"example.com/reclog/internal/bsds"
 	"example.com/reclog/internal/restart"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
@@ -48,6 +50,8 @@ type RestoreReport struct {
 //
 // Every plain record in the archives is unreleased in the new log. If the old one had resources, the files of its latest
 // backup before the point are put in dir, and the first Open redoes the rest and rolls back the units that were open.
+//
+// A new archive destination is given all that a second restore would need, unless the log's own first backup will see to that.
 func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report RestoreReport, _ error) {
 	o := opts.Log
 	o.MustCreate, o.MustExist, o.Resources = true, false, nil
@@ -81,19 +85,46 @@ func Restore(ctx context.Context, from, dir string, opts RestoreOptions) (report
 	if err == nil {
 		err = restart.Claim(cfg.FS, from, dir, func(fsys vfs.FS) error {
 			cfg.FS = fsys
-			if err := r.Run(ctx, cfg); err != nil || opts.Apply == nil || len(r.Resources) == 0 {
-				return err
-			}
-			return opts.Apply(r.Resources, Options{
-				restoring: true, MustExist: true,
-				Resources: opts.Log.Resources, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: fsys,
-				Progress: func(p Progress) {
+			made := Options{restoring: true, MustExist: true, Archive: archive.Options{Open: o.Archive.Open}, Logger: o.Logger, FS: fsys}
+			err := r.Run(ctx, cfg)
+			if err == nil && opts.Apply != nil && len(r.Resources) > 0 {
+				applying := made
+				applying.Resources, applying.Progress = opts.Log.Resources, func(p Progress) {
 					if !p.Undoing {
 						r.Progress("applying the log", p.Done, p.Total)
 					}
-				},
-			})
+				}
+				err = opts.Apply(r.Resources, applying)
+			}
+			if err != nil || o.Archive.To == "" && o.Archive.Mirror == "" {
+				return err
+			}
+			return handOn(ctx, dir, made, &r)
 		})
 	}
 	return RestoreReport{r.Range, r.LRSN.Time(), r.Backup, r.Skipped, r.Resources}, err
+}
+
+// handOn gives the restored log to those of its destinations that the old log did not archive to. Otherwise they would
+// have only what comes later, and a restore from one of them could not tell that the rest had not simply expired.
+func handOn(ctx context.Context, dir string, opts Options, r *restart.Restore) (err error) {
+	cfg, err := opts.config(dir)
+	if err != nil {
+		return err
+	}
+	l, err := open(cfg, opts)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, l.Close()) }()
+	s := l.state()
+	inNoBackup := func(r bsds.Resource) bool { return !r.Imaged && r.Name != SharedResource }
+	if !r.HasPlain() && !slices.ContainsFunc(s.Resources, inNoBackup) {
+		return nil
+	}
+	fresh, err := r.HandOn(ctx, cfg, l.source.Shelf.Names(s))
+	if err != nil || !fresh {
+		return err
+	}
+	return l.Offload(ctx)
 }

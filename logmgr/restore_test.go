@@ -120,3 +120,42 @@ func TestARestoreOverwritesNothing(t *testing.T) {
 	}
 	require.Equal(t, before, r.disk.Stats().Steps)
 }
+
+// moveTwice restores the rig's archives to a log that archives to a new place, loses all but that place, and restores again.
+func (r *rig) moveTwice(to rba.RBA) {
+	r.t.Helper()
+	require.NoError(r.t, r.Offload(r.t.Context()))
+	r.close()
+	opts := logmgr.Options{FS: r.disk.FS(), DataSets: 4, DataSetSize: dataSet, Archive: archive.Options{To: "/vault2"}}
+	_, err := logmgr.Restore(r.t.Context(), "/vault", "/new", logmgr.RestoreOptions{Log: opts, ToRBA: to})
+	require.NoError(r.t, err)
+	r.disk.PowerCut()
+	for _, lost := range []string{"/log", "/vault", "/new"} {
+		require.NoError(r.t, r.disk.RemoveAll(lost))
+	}
+	opts.FS = r.disk.FS()
+	_, err = logmgr.Restore(r.t.Context(), "/vault2", "/log", logmgr.RestoreOptions{Log: opts})
+	require.NoError(r.t, err)
+}
+
+func TestANewArchivePlaceAloneRestoresThePlainRecords(t *testing.T) {
+	r := newRig(t, toVault)
+	r.write(70, 100)
+	r.acked = r.acked[:60]
+	r.moveTwice(r.acked[59].RBA)
+	r.open()
+	r.requireAcked()
+}
+
+func TestANewArchivePlaceAloneRestoresAResourceThatHasNoBackup(t *testing.T) {
+	r := newUnitRig(t, toVault)
+	for range 70 {
+		r.commit(1, 100)
+	}
+	r.add(r.Begin(), "a", 5, 0)
+	r.commit(1, 0)
+	r.moveTwice(r.Bounds().End - 1)
+	*r.a, *r.b = sum{}, sum{}
+	r.open()
+	r.requireSums(0, 71)
+}

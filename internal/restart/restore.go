@@ -41,6 +41,8 @@ type Restore struct {
 	width      rba.Width
 	origin     bsds.Checkpoint // at which the resources began, if the archives go back that far
 	manifest   backup.Manifest
+
+	lastArchive string // which Run puts in the ring, and does not copy
 }
 
 // Plan reads the archives through to the point, and chooses a backup. It changes nothing.
@@ -81,6 +83,9 @@ func (r *Restore) Plan(ctx context.Context) error {
 	}
 	return r.choose(ctx, backups)
 }
+
+// HasPlain reports whether any plain record is restored.
+func (r *Restore) HasPlain() bool { return r.firstPlain != 0 && r.firstPlain < r.Range.End }
 
 // choose settles on the latest backup that is sound and has its log, or else on the resources' origin.
 func (r *Restore) choose(ctx context.Context, backups []bsds.Backup) error {
@@ -170,6 +175,7 @@ func (r *Restore) Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	r.lastArchive = format.ArchiveName(src.State().Era(tail.Start).ID, tail)
 	cfg.New.Start, cfg.New.Width = tail.Start, max(r.width, cfg.New.Width)
 	cfg.New.DataSetBytes = max(cfg.New.DataSetBytes, tail.Bytes())
 	cfg.Archives = append(cfg.Archives, folder)
@@ -222,7 +228,7 @@ func (r *Restore) describe(s *bsds.State, copied []bsds.Archive, tail rba.RBA) {
 	}
 	s.Catalog = bsds.Catalog{Kept: rba.Range{Start: start, End: tail}, Archives: copied[max(len(copied)-s.Archiving.MaxArchives, 0):]}
 	s.Phase, s.Durable, s.EpochStart, s.LRSN = bsds.Closed, end, end, r.LRSN
-	s.Released, s.Mark, s.Unreleased, s.Pending = start, start, end, r.firstPlain != 0 && r.firstPlain < r.Range.End
+	s.Released, s.Mark, s.Unreleased, s.Pending = start, start, end, r.HasPlain()
 	if s.Pending {
 		s.Unreleased = r.firstPlain
 	}
