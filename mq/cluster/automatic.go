@@ -36,7 +36,10 @@ func (m *Manager) tendSenders(ctx context.Context, definitions []channel.Definit
 		defined[d.Name] = d
 		clusters := m.settings.clusters(d.Scope)
 		joined := slices.ContainsFunc(clusters, func(name string) bool { return m.repositories[name] != nil && m.repositories[name].own().live() })
-		if d.Type != channel.ClusterSender || !joined || m.sender(d.Name).covers(&d, clusters) {
+		if d.Type != channel.ClusterSender {
+			continue
+		}
+		if m.warnIfStray(&d, joined); !joined || m.sender(d.Name).covers(&d, clusters) {
 			continue
 		}
 		needed[d.Name] = true

@@ -27,6 +27,7 @@ type Entry struct {
 	Full             bool // it is a full repository or, if Type is Unconfirmed and nothing is known of it, is meant to be
 	Serves           bool // it is one of the two full repositories that this partial one uses
 	State            channel.State
+	Reason           string // why a manual sender cannot start, if this queue manager is not in the cluster
 }
 
 // Entries describes the members, in the order of their clusters and then their names.
@@ -42,6 +43,9 @@ func (m *Manager) Entries() (all []Entry) {
 		for _, cluster := range m.settings.clusters(d.Scope) {
 			if d.Type == channel.ClusterSender {
 				e := m.manualEntry(cmp.Or(m.repositories[cluster], newRepository(cluster, m.cfg.Name)), d)
+				if _, in := drafts[cluster]; !in {
+					e.Reason = whyStray(cluster)
+				}
 				all, manual[[2]string{cluster, e.Member}] = append(all, e), true
 			}
 		}
@@ -49,7 +53,7 @@ func (m *Manager) Entries() (all []Entry) {
 	for cluster, r := range m.repositories {
 		for member, c := range r.cards {
 			if _, in := drafts[cluster]; in && c.live() && member != r.self && !manual[[2]string{cluster, member}] {
-				all = append(all, Entry{cluster, member, c.Receiver.Name, c.Receiver.Address, Automatic, c.full(), slices.Contains(r.Servers, member), ""})
+				all = append(all, Entry{cluster, member, c.Receiver.Name, c.Receiver.Address, Automatic, c.full(), slices.Contains(r.Servers, member), "", ""})
 			}
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"log/slog"
 	"math/big"
+	"strings"
 	"testing"
 	"time"
 
@@ -111,5 +113,25 @@ func TestOnlyARepositoryCanSendAnUpdate(t *testing.T) {
 		require.NoError(t, c.hub1.Put(t.Context(), cluster.CommandQueue, forged))
 		mqtest.Pass(time.Second)
 		require.Contains(t, view(c.hub2), "X ", "the update itself is sound")
+	})
+}
+
+func TestASenderInAMistypedClusterSaysWhyItDoesNotStart(t *testing.T) {
+	mqtest.Run(t, func(t *testing.T, r *mqtest.Rig) {
+		var said strings.Builder
+		hub := join(r, "HUB", true)
+		till := enrol(t, r.Node("TILL", func(o *qmgr.Options) { o.Logger = slog.New(slog.NewTextHandler(&said, nil)) }), false)
+		till.Define(sender("HUB", channel.Scope{Cluster: "SHOP"}))
+		settle()
+		require.Contains(t, till.Clusters().Entries()[0].Reason, "no CLUSRCVR channel in cluster SHOP;")
+		host(t, "ORDERS", till) // another round
+		settle()
+		till.Define(sender("HUB", shops))
+		settle()
+		require.Equal(t, "HUB* CLUSRCVR, TILL CLUSSDRA", view(hub))
+		require.Empty(t, till.Clusters().Entries()[0].Reason)
+		till.Stop()
+		require.Equal(t, 1, strings.Count(said.String(), "RLOG020W"))
+		require.Regexp(t, "RLOG020W.*channel=TO.HUB.*cluster SHOP;", said.String())
 	})
 }

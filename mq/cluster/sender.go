@@ -9,6 +9,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"example.com/reclog/internal/event"
@@ -24,6 +25,7 @@ type sender struct {
 	broken   bool // it has failed or been stopped, and not run since
 	hastened time.Time
 	memos    map[string]*memo // by cluster
+	stray    string           // why it cannot start, as last reported
 	warned   []string         // the clusters in which its partner has been reported to be no full repository
 }
 
@@ -185,4 +187,26 @@ func (m *Manager) warn(r *repository, p partner) {
 		s.warned = append(s.warned, r.cluster)
 		m.log.Say(event.NotRepository, slog.String("channel", p.channel), slog.String("partner", p.member), slog.String("cluster", r.cluster))
 	}
+}
+
+var straySender = event.Message{ID: "RLOG020W", Text: "a manual cluster sender cannot start"}
+
+// warnIfStray reports, once, a manual sender that is in none of the queue manager's clusters. It never dials, so it has
+// no status to show that in. It is called with the manager locked.
+func (m *Manager) warnIfStray(d *channel.Definition, joined bool) {
+	s, why := m.sender(d.Name), ""
+	if !joined && d.Scope != (channel.Scope{}) {
+		why = whyStray(m.settings.clusters(d.Scope)...)
+	}
+	if why != "" && why != s.stray {
+		m.log.Say(straySender, slog.String("channel", d.Name), slog.String("cause", why))
+	}
+	s.stray = why
+}
+
+func whyStray(clusters ...string) string {
+	if len(clusters) == 0 {
+		return "its namelist is missing or empty; correct its CLUSNL"
+	}
+	return fmt.Sprintf("this queue manager has no CLUSRCVR channel in cluster %s; correct the name, or define one", strings.Join(clusters, " or "))
 }

@@ -56,8 +56,8 @@ func (qm *QueueManager) clusterCommands() []admin.Command {
 	return []admin.Command{
 		{
 			Verb: "DISPLAY", Object: "CLUSQMGR", Name: admin.AnyText, Lacks: lacksScope, List: admin.Lists(qm.listMembers),
-			Params: params{"CLUSTER": admin.AnyText, "CHANNEL": admin.AnyText}, Always: []string{"CLUSTER", "CHANNEL"},
-			Text: []string{"CLUSTER", "CHANNEL", "CONNAME", "DEFTYPE", "QMTYPE", "STATUS"},
+			Params: params{"CLUSTER": admin.AnyText, "CHANNEL": admin.AnyText}, Always: []string{"CLUSTER", "CHANNEL", "REASON"},
+			Text: []string{"CLUSTER", "CHANNEL", "CONNAME", "DEFTYPE", "QMTYPE", "STATUS", "REASON"},
 		},
 		{
 			Verb: "DISPLAY", Object: "QCLUSTER", Name: admin.AnyText, Lacks: lacksScope, List: admin.Lists(qm.listClusterQueues),
@@ -83,10 +83,14 @@ func (qm *QueueManager) listMembers(r *admin.Request) (objects []admin.Object) {
 		if e.Full {
 			role = "REPOS"
 		}
-		objects = append(objects, admin.Object{
+		object := admin.Object{
 			text("CLUSQMGR", e.Member), text("CLUSTER", e.Cluster), text("CHANNEL", e.Channel), text("CONNAME", e.Address),
 			text("DEFTYPE", string(e.Type)), text("QMTYPE", role), text("STATUS", string(e.State)),
-		})
+		}
+		if e.Reason != "" {
+			object = append(object, text("REASON", e.Reason))
+		}
+		objects = append(objects, object)
 	}
 	return objects
 }

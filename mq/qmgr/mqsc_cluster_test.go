@@ -148,6 +148,9 @@ func TestAClusterIsOperatedByMQSC(t *testing.T) {
 		till.shows("DIS QC(*) CLUSTER(SH*)", "[[QUEUE ORDERS TYPE QCLUSTER CLUSTER SHOPS CLUSQMGR DEPOT]]")
 		till.shows("DIS CLUSQMGR(*) CHANNEL(TO.D*) DEFTYPE", "[[CLUSQMGR DEPOT CLUSTER SHOPS CHANNEL TO.DEPOT DEFTYPE CLUSSDRA]]")
 		till.shows("DIS CLUSQMGR(*) CLUSTER(OTHER)", "[]")
+		till.do("DEF CHL(TO.TYPO) CHLTYPE(CLUSSDR) CONNAME(HUB) CLUSTER(SHOP)")
+		assert.Contains(t, till.do("DIS CLUSQMGR(*) CLUSTER(SHOP)")[0].Get("REASON"), "no CLUSRCVR channel in cluster SHOP;")
+		till.do("DELETE CHL(TO.TYPO)")
 
 		automatic, err := till.qm.Channels().Definition("TO.DEPOT")
 		require.NoError(t, err)
