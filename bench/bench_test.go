@@ -77,6 +77,17 @@ func TestFlagsNarrowTheRun(t *testing.T) {
 	assert.NotContains(t, text, pebbleName)
 }
 
+func TestRestartIsJudgedAgainstReadOnlyPebbleAlone(t *testing.T) {
+	text, err := execute(t.Context(), t.TempDir(), "--suites=store-restart", "--rounds=2")
+	require.NoError(t, err)
+	assert.Regexp(t, `pebble-writable .*\dx`, text)
+	assert.Regexp(t, `1x128 against pebble +[\d.]+x +at least 2x`, text)
+
+	text, err = execute(t.Context(), t.TempDir(), "--suites=store-restart", "--contenders=reclog,pebble-writable")
+	require.NoError(t, err)
+	assert.Contains(t, text, "targets: 0 met, 0 missed")
+}
+
 func TestInterruptCleansUp(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer time.AfterFunc(200*time.Millisecond, cancel).Stop()

@@ -9,7 +9,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-	"github.com/cockroachdb/pebble/v2/sstable"
 )
 
 // A pebbleKV makes transactions of Pebble's atomic batches and a lock for each row.
@@ -23,7 +22,7 @@ func openPebbleKV(ctx context.Context, s site) (kv, error) {
 	// Pebble charges its memtables to the cache, so the cache has room for two besides the pool.
 	opts := &pebble.Options{MemTableSize: uint64(s.poolBytes() / 2), CacheSize: int64(2 * s.poolBytes())}
 	opts.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
-	opts.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression } // values are random
+	opts.Levels[0].Compression = uncompressed
 	opts.FormatMajorVersion = pebble.FormatNewest
 	p, err := s.openPebbleWith(opts)
 	if err != nil {

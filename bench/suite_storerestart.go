@@ -14,9 +14,10 @@ var storeRestartSuite = suite{
 	cells: []cell{{1, rowBytes, 0}},
 	contenders: []contender{
 		{name: reclogName, life: oneTurn, open: openKilledStore},
-		{name: pebbleName, life: oneCell, open: pebbleReplay(site.restartRows)},
+		{name: pebbleName, life: oneCell, open: pebbleReplay(site.restartRows, readOnly)},
+		{name: "pebble-writable", life: oneTurn, open: pebbleReplay(site.restartRows, writable)},
 	},
-	judge: eachAgainstPeer(func(v verdict) verdict { return v.atLeast(2) }),
+	judge: eachAgainst(map[string]float64{pebbleName: 2}),
 }
 
 // restartRows fit in one data set, since a switch would take a checkpoint.
