@@ -54,9 +54,11 @@ func (s site) withRing(opts logmgr.Options, f func(*ring) error) error {
 	return errors.Join(f(r), r.Close(), os.RemoveAll(s.path))
 }
 
-// allocations counts those of the whole process, in the best of a few passes, to two decimals a record. That
-// leaves out buffers growing, the background's timers and what a scan allocates once, but nothing that comes
-// with each record or block.
+// allocations counts them in the best of a few passes, to two decimals a record. That leaves out buffers growing
+// and what a scan or a data set allocates once, but nothing that comes with each record or block.
+//
+// Append and Scan have goroutines that work for them, so the whole process counts. A lone Write does all its own
+// work, and is so slow that the background's timers would show, and the more the slower the disk.
 func (s site) allocations(ctx context.Context) (verdicts []verdict, err error) {
 	const size, passes = 128, 3
 	appends, writes := s.dataSetBytes/size/2, s.dataSetBytes/blockBytes/8
@@ -65,23 +67,22 @@ func (s site) allocations(ctx context.Context) (verdicts []verdict, err error) {
 		for _, op := range []struct {
 			name    string
 			records int
+			count   func(work func() error) (int64, error)
 			run     func() error
 		}{
-			{"Append", appends, func() error { return r.fill(ctx, appends, size) }},
-			{"Write", writes, func() error { return s.feed(writes, size, write) }},
-			{"Scan", passes * (appends + writes), func() error { _, err := r.scan(ctx); return err }},
+			{"Append", appends, allAllocations, func() error { return r.fill(ctx, appends, size) }},
+			{"Write", writes, ownAllocations, func() error { return s.feed(writes, size, write) }},
+			{"Scan", passes * (appends + writes), allAllocations, func() error { _, err := r.scan(ctx); return err }},
 		} {
-			var before, after runtime.MemStats
-			least := math.Inf(1)
+			least := int64(math.MaxInt64)
 			for range passes {
-				runtime.ReadMemStats(&before)
-				if err := op.run(); err != nil {
+				n, err := op.count(op.run)
+				if err != nil {
 					return err
 				}
-				runtime.ReadMemStats(&after)
-				least = min(least, float64(after.Mallocs-before.Mallocs))
+				least = min(least, n)
 			}
-			each := math.Round(100*least/float64(op.records)) / 100
+			each := math.Round(100*float64(least)/float64(op.records)) / 100
 			verdicts = append(verdicts, figure("allocations in "+op.name, each, "a record").atMost(0))
 		}
 		return nil
