@@ -31,8 +31,8 @@ func (r *report) bars() (bars []bar) {
 	return bars
 }
 
-// chart draws a bar for each cell, with a whisker for the range of its rounds.
-func (r *report) chart(format string) ([]byte, error) {
+// chart draws, as SVG, a bar for each cell, with a whisker for the range of its rounds.
+func (r *report) chart() ([]byte, error) {
 	p := plot.New()
 	p.Title.Text = fmt.Sprintf("reclog against the best rival in each cell (%s)", r.System)
 	p.Title.Padding = 8
@@ -56,7 +56,7 @@ func (r *report) chart(format string) ([]byte, error) {
 		p.NominalY(labels...)
 	}
 	const margin = 10
-	canvas, err := draw.NewFormattedCanvas(640, vg.Length(100+18*len(bars)), format)
+	canvas, err := draw.NewFormattedCanvas(640, vg.Length(100+18*len(bars)), "svg")
 	if err != nil {
 		return nil, err
 	}

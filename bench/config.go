@@ -19,6 +19,12 @@ type config struct {
 	dataSetBytes                int
 }
 
+// fullDataSetBytes is the scale that the targets are for. Tests run at a smaller one.
+const fullDataSetBytes = 64 * mib
+
+// scaled returns a count that suits full data sets, at the scale of the run.
+func (c config) scaled(n int) int { return int(int64(n) * int64(c.dataSetBytes) / fullDataSetBytes) }
+
 // check finds mistakes before minutes are spent on measuring.
 func (c config) check() error {
 	if c.rounds < 1 {

@@ -30,7 +30,7 @@ var suites = []suite{
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := newCommand(64 << 20).ExecuteContext(ctx)
+	err := newCommand(fullDataSetBytes).ExecuteContext(ctx)
 	stop()
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted; no results were saved")

@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -74,6 +76,22 @@ func (s site) measureCommitsWhile(ctx context.Context, c cell, commit commitFunc
 	return tally(writers, leadIn, cpuTime()-cpu)
 }
 
+// measureCommitsBeside runs a chore back to back during the turn, which lasts at least until that has done enough.
+func (s site) measureCommitsBeside(ctx context.Context, c cell, commit commitFunc, chore func() (enough bool, _ error)) (sample, error) {
+	var mayEnd, stop atomic.Bool
+	failed := make(chan error)
+	go func() {
+		var err error
+		for enough := false; err == nil && !stop.Load(); mayEnd.Store(enough || err != nil) {
+			enough, err = chore()
+		}
+		failed <- err
+	}()
+	got, err := s.measureCommitsWhile(ctx, c, commit, 1, func(counted time.Duration) bool { return counted < s.turn || !mayEnd.Load() })
+	stop.Store(true)
+	return got, errors.Join(err, <-failed)
+}
+
 func tally(writers []writer, leadIn, cpu time.Duration) (sample, error) {
 	var all writer
 	for _, w := range writers {
@@ -100,6 +118,15 @@ func measureBulk(records int, work func() error) (sample, error) {
 	err := work()
 	elapsed := max(time.Since(start), 1)
 	return sample{Rate: float64(records) / elapsed.Seconds(), CPU: float64(cpuTime()-cpu) / float64(records)}, err
+}
+
+// medianOf takes a figure once in each round.
+func (s site) medianOf(take func() (float64, error)) (_ float64, err error) {
+	figures := make([]float64, s.rounds)
+	for i := 0; i < len(figures) && err == nil; i++ {
+		figures[i], err = take()
+	}
+	return median(figures), err
 }
 
 // bulkRecords is how many records a stream or a scan handles in a turn: what 1 GiB/s would bring, as far as

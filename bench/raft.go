@@ -56,11 +56,6 @@ func raftContenders(life lifetime, open func(context.Context, site, cell, raftKi
 	return all
 }
 
-// scaled returns a number of entries that suits data sets of 64 MiB, at the scale of the run.
-func (c config) scaled(entries int) int {
-	return int(int64(entries) * int64(c.dataSetBytes) / (64 * mib))
-}
-
 // A raftLog is a store that one goroutine appends to, as raft would.
 type raftLog struct {
 	raftStore

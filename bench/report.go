@@ -109,7 +109,7 @@ func (r *report) save(prefix string, w io.Writer) error {
 	if err := os.WriteFile(prefix+".json", append(data, '\n'), 0o600); err != nil {
 		return err
 	}
-	if data, err = r.chart("svg"); err != nil {
+	if data, err = r.chart(); err != nil {
 		return err
 	}
 	if err := os.WriteFile(prefix+".svg", data, 0o600); err != nil {

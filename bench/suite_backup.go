@@ -7,8 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync/atomic"
-	"time"
 
 	"go.etcd.io/bbolt"
 
@@ -210,21 +208,7 @@ func besideImage(name string, turn func(context.Context, site, cell, *storeDB) (
 // setsInBackups takes backups back to back, so that every commit is during one. The turn lasts at least until one has
 // ended.
 func setsInBackups(ctx context.Context, s site, c cell, db *storeDB) (sample, error) {
-	var enough, stop atomic.Bool
-	failed := make(chan error)
-	go func() {
-		var err error
-		for err == nil && !stop.Load() {
-			err = db.backUp()
-			enough.Store(true)
-		}
-		failed <- err
-	}()
-	got, err := s.measureCommitsWhile(ctx, c, setRandomRow(db, s.imageRows(kib)), 1, func(counted time.Duration) bool {
-		return counted < s.turn || !enough.Load()
-	})
-	stop.Store(true)
-	return got, errors.Join(err, <-failed)
+	return s.measureCommitsBeside(ctx, c, setRandomRow(db, s.imageRows(kib)), func() (bool, error) { return true, db.backUp() })
 }
 
 func examineBackupMemory(ctx context.Context, s site) (verdicts []verdict, _ error) {
@@ -253,13 +237,11 @@ func examineBackupMemory(ctx context.Context, s site) (verdicts []verdict, _ err
 }
 
 // heapAdded returns the most that work adds to the live heap.
-func heapAdded(work func() error) (most float64, _ error) {
-	liveHeap() // with the next collection, this empties the pools of earlier work
-	base := liveHeap()
-	done := make(chan error, 1)
+func heapAdded(work func() error) (float64, error) {
+	heap, done := watchHeap(), make(chan error, 1)
 	go func() { done <- work() }()
 	for len(done) == 0 { // with no pause, since the peak of a restore is brief
-		most = max(most, liveHeap()-base)
+		heap.look()
 	}
-	return most, <-done
+	return heap.most, <-done
 }

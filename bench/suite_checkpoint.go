@@ -3,9 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync/atomic"
-	"time"
 )
 
 var checkpointSuite = suite{
@@ -22,7 +19,7 @@ var checkpointSuite = suite{
 	judge: func(cells []cellResult) (verdicts []verdict) {
 		for _, c := range cells {
 			if peer := c.bestPeer(); peer != nil && peer.P99Ratio != nil {
-				verdicts = append(verdicts, figure(fmt.Sprintf("%s p99 against %s", c.cell, peer.Name), peer.P99Ratio.Median, "x").atMost(2))
+				verdicts = append(verdicts, p99Against(c, peer).atMost(2))
 			}
 		}
 		return verdicts
@@ -48,19 +45,9 @@ func besideLongUnit(name string, turn func(context.Context, *tableLog, cell) (sa
 // commitsInCheckpoints runs checkpoints back to back, so that every commit is during one. The turn lasts at
 // least until one has shunted.
 func commitsInCheckpoints(ctx context.Context, l *tableLog, c cell) (sample, error) {
-	var enough, stop atomic.Bool
-	failed := make(chan error)
-	go func() {
-		var err error
-		for before := l.Stats().Shunts; err == nil && !stop.Load(); {
-			err = l.Checkpoint(ctx)
-			enough.Store(err != nil || l.Stats().Shunts > before)
-		}
-		failed <- err
-	}()
-	got, err := l.site.measureCommitsWhile(ctx, c, l.unitCommit(ctx), 1, func(counted time.Duration) bool {
-		return counted < l.site.turn || !enough.Load()
+	before := l.Stats().Shunts
+	return l.site.measureCommitsBeside(ctx, c, l.unitCommit(ctx), func() (bool, error) {
+		err := l.Checkpoint(ctx)
+		return l.Stats().Shunts > before, err
 	})
-	stop.Store(true)
-	return got, errors.Join(err, <-failed)
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"os"
 	"sync"
 	"time"
 
@@ -82,18 +82,16 @@ func openClusterPair(ctx context.Context, s site) (pair, error) {
 }
 
 func examineClusterJoin(ctx context.Context, s site) ([]verdict, error) {
-	members := max(4, int(100*int64(s.dataSetBytes)/(64*mib)))
-	seconds := make([]float64, s.rounds)
-	for i := range seconds {
+	members := max(4, s.scaled(100))
+	seconds, err := s.medianOf(func() (_ float64, err error) {
 		at := s
-		at.path = filepath.Join(s.path, fmt.Sprint(i))
-		elapsed, err := at.converge(ctx, members)
-		if err != nil {
-			return nil, err
+		if at.path, err = os.MkdirTemp(s.path, "round"); err != nil {
+			return 0, err
 		}
-		seconds[i] = elapsed.Seconds()
-	}
-	return []verdict{figure(fmt.Sprintf("time for %d members", members), median(seconds), "s").under(5)}, nil
+		elapsed, err := at.converge(ctx, members)
+		return elapsed.Seconds(), err
+	})
+	return []verdict{figure(fmt.Sprintf("time for %d members", members), seconds, "s").under(5)}, err
 }
 
 // converge times from the first definition until both full repositories know every queue, and each member's message

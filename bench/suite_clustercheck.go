@@ -20,24 +20,23 @@ var clusterCheckSuite = suite{
 
 func examineClusterCheck(_ context.Context, s site) ([]verdict, error) {
 	const membersEach = 100
-	clusters := max(1, int(1000*int64(s.dataSetBytes)/(64*mib)))
+	clusters := max(1, s.scaled(1000))
 	paste := clusterPaste(clusters, membersEach)
-	seconds := make([]float64, s.rounds)
-	for i := range seconds {
+	seconds, err := s.medianOf(func() (float64, error) {
 		var in check.Input
 		start := time.Now()
 		err := in.Read("paste", bytes.NewReader(paste))
 		report := in.Check()
 		if err := errors.Join(err, report.WriteText(io.Discard)); err != nil {
-			return nil, err
+			return 0, err
 		}
-		seconds[i] = time.Since(start).Seconds()
 		if report.Verdict != check.Faulty || len(report.Findings) != clusters {
-			return nil, fmt.Errorf("the verdict is %q, with %d findings of %d", report.Verdict, len(report.Findings), clusters)
+			return 0, fmt.Errorf("the verdict is %q, with %d findings of %d", report.Verdict, len(report.Findings), clusters)
 		}
-	}
+		return time.Since(start).Seconds(), nil
+	})
 	what := fmt.Sprintf("time for %d entries, %d MiB", clusters*membersEach, len(paste)/mib)
-	return []verdict{figure(what, median(seconds), "s").under(1)}, nil
+	return []verdict{figure(what, seconds, "s").under(1)}, err
 }
 
 // clusterPaste is runmqsc's output on a full repository that lacks one sender in each cluster.

@@ -39,7 +39,7 @@ func examineCommands(ctx context.Context, s site) (verdicts []verdict, _ error) 
 	if err != nil {
 		return nil, err
 	}
-	usual := 200_000 * (s.dataSetBytes / mib) / 64
+	usual := s.scaled(200_000)
 	var results [3][]step
 	for i, size := range []struct {
 		lines, passes int

@@ -1,9 +1,6 @@
 package main
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 var commitSuite = suite{
 	name:  "commit",
@@ -30,8 +27,8 @@ func judgeCommits(cells []cellResult) (verdicts []verdict) {
 		default:
 			ratios = append(ratios, peer.Ratio.Median)
 			verdicts = append(verdicts, against(c, peer).atLeast(1.4))
-			if p99 := peer.P99Ratio; p99 != nil {
-				verdicts = append(verdicts, figure(fmt.Sprintf("%s p99 against %s", c.cell, peer.Name), p99.Median, "x").atMost(1))
+			if peer.P99Ratio != nil {
+				verdicts = append(verdicts, p99Against(c, peer).atMost(1))
 			}
 		}
 	}

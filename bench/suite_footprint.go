@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime"
 	"time"
 
 	"example.com/reclog/logmgr"
@@ -91,36 +90,27 @@ func (s site) allocations(ctx context.Context) (verdicts []verdict, err error) {
 }
 
 // memory returns the most that a log adds to the live heap: after many writers, after a stream, and in a scan.
-func (s site) memory(ctx context.Context, opts logmgr.Options) (bytes float64, err error) {
-	runtime.GC() // with the next, this empties the pools of earlier suites
-	base := liveHeap()
-	note := func() { bytes = max(bytes, liveHeap()-base) }
-	err = s.withRing(opts, func(r *ring) error {
+func (s site) memory(ctx context.Context, opts logmgr.Options) (float64, error) {
+	heap := watchHeap()
+	err := s.withRing(opts, func(r *ring) error {
 		if _, err := r.commits(ctx, cell{Writers: 512, Bytes: 64 * kib}); err != nil {
 			return err
 		}
-		note()
+		heap.look()
 		if _, err := r.stream(ctx, s.ringBytes()/(4*kib), 4*kib); err != nil {
 			return err
 		}
 		if err := errors.Join(r.Release(ctx, r.Bounds().Durable), r.fill(ctx, s.dataSetBytes/(4*kib), 4*kib)); err != nil {
 			return err
 		}
-		note()
+		heap.look()
 		for _, err := range r.Scan(ctx, 0) {
-			note()
+			heap.look()
 			return err
 		}
 		return errors.New("the scan found no record")
 	})
-	return bytes, err
-}
-
-func liveHeap() float64 {
-	var stats runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
+	return heap.most, err
 }
 
 // openTimes returns the median times to create a log, and to reopen it closed with a data set and a half of records.

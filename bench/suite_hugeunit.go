@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -28,7 +27,7 @@ type unitCosts struct {
 
 // examineHugeUnit takes a cost to be linear if a change costs at most half as much again in a unit ten times the size.
 func examineHugeUnit(ctx context.Context, s site) ([]verdict, error) {
-	changes := int(10_000_000 * int64(s.dataSetBytes) / (64 * mib))
+	changes := s.scaled(10_000_000)
 	small, err := s.unitCosts(ctx, changes/10)
 	if err != nil {
 		return nil, err
@@ -50,19 +49,12 @@ func examineHugeUnit(ctx context.Context, s site) ([]verdict, error) {
 }
 
 func (s site) unitCosts(ctx context.Context, changes int) (costs unitCosts, _ error) {
-	runtime.GC() // with the next, this empties the pools of earlier suites
-	base, noted := liveHeap(), time.Time{}
+	heap := watchHeap()
 	l, err := openTable(s.defaultOptions(), s.openRing)
 	if err != nil {
 		return costs, err
 	}
-	note := func(context.Context) error {
-		if time.Since(noted) > 100*time.Millisecond { // each look costs a collection
-			costs.heapBytes, noted = max(costs.heapBytes, liveHeap()-base), time.Now()
-		}
-		return nil
-	}
-	costs.restart, err = tending(ctx, note, func(ctx context.Context) (_ sample, err error) {
+	costs.restart, err = heap.during(ctx, 100*time.Millisecond, func(ctx context.Context) (_ sample, err error) {
 		const size = 2 * keyBytes
 		u := l.Begin()
 		if err = l.change(ctx, u, 0, changes, size); err == nil {
@@ -82,6 +74,7 @@ func (s site) unitCosts(ctx context.Context, changes int) (costs unitCosts, _ er
 		}
 		return l.restart(ctx, changes)
 	})
+	costs.heapBytes = heap.most
 	return costs, errors.Join(err, l.Close(), os.RemoveAll(s.path))
 }
 

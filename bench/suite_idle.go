@@ -22,7 +22,7 @@ func examineIdleChannels(ctx context.Context, s site) (_ []verdict, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, p.Close()) }()
-	names := make([]string, 2000*int64(s.dataSetBytes)/(64*mib))
+	names := make([]string, s.scaled(2000))
 	for i := range names {
 		names[i] = fmt.Sprint("IDLE.", i)
 	}

@@ -105,12 +105,3 @@ func examineArchivePrinting(ctx context.Context, s site) (verdicts []verdict, _ 
 	}
 	return verdicts, nil
 }
-
-// medianOf takes a figure once in each round.
-func (s site) medianOf(take func() (float64, error)) (_ float64, err error) {
-	figures := make([]float64, s.rounds)
-	for i := 0; i < len(figures) && err == nil; i++ {
-		figures[i], err = take()
-	}
-	return median(figures), err
-}

@@ -91,7 +91,7 @@ func examineSummary(ctx context.Context, s site) ([]verdict, error) {
 	if err != nil {
 		return nil, err
 	}
-	units := s.printGiB * 1_000_000 / writers * (s.dataSetBytes / mib) / 64 * writers
+	units := s.scaled(s.printGiB*1_000_000/writers) * writers
 	errs, commit := make([]error, writers), l.unitCommit(ctx)
 	var wg sync.WaitGroup
 	for w := range writers {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 )
 
@@ -18,13 +17,12 @@ var raftLargeSuite = suite{
 func examineLongRaftLog(ctx context.Context, s site) ([]verdict, error) {
 	const size, stride = 32, 5000
 	entries := s.scaled(10_000_000)
-	runtime.GC() // with the next, this empties the pools of earlier suites
-	base := liveHeap()
+	heap := watchHeap()
 	l, err := s.openRaftLog(ctx, raftReclog, entries, size)
 	if err != nil {
 		return nil, err
 	}
-	written := liveHeap() - base
+	written := heap.look()
 	if err := errors.Join(l.Close(), dropCache(s.path)); err != nil {
 		return nil, err
 	}
@@ -41,7 +39,7 @@ func examineLongRaftLog(ctx context.Context, s site) ([]verdict, error) {
 	}
 	return []verdict{
 		figure(fmt.Sprintf("memory, having written %d entries", entries), written/float64(entries), "bytes an entry").under(16),
-		figure("memory, having read from every part", (liveHeap()-base)/float64(entries), "bytes an entry").under(16),
+		figure("memory, having read from every part", heap.look()/float64(entries), "bytes an entry").under(16),
 		figure("reopen", reopen.Seconds()*1e3, "ms").under(1000),
 	}, nil
 }

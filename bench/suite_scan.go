@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -38,10 +37,7 @@ func (s site) scanning(closer io.Closer, scan func(context.Context) (int, error)
 		n := s.bulkRecords(c)
 		return measureBulk(n, func() error {
 			bytes, err := scan(ctx)
-			if err == nil && bytes != n*c.Bytes {
-				err = fmt.Errorf("read %d bytes of the %d written", bytes, n*c.Bytes)
-			}
-			return err
+			return checkLength(bytes, n*c.Bytes, err)
 		})
 	})
 }
@@ -55,7 +51,7 @@ func openReclogScan(ctx context.Context, s site, c cell) (engine, error) {
 	if err := errors.Join(r.fill(ctx, s.bulkRecords(c), c.Bytes), r.Close()); err != nil {
 		return nil, err
 	}
-	if r, err = s.openRing(s.logOptions()); err != nil {
+	if err := r.reopen(); err != nil {
 		return nil, err
 	}
 	return s.scanning(r, r.scan), nil

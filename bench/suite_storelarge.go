@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -64,7 +63,7 @@ func examineLargeTable(ctx context.Context, s site) (verdicts []verdict, _ error
 
 func examineDeepQueue(ctx context.Context, s site) ([]verdict, error) {
 	const size = 32
-	depth := int(10_000_000 * int64(s.dataSetBytes) / (64 * mib))
+	depth := s.scaled(10_000_000)
 	var verdicts []verdict
 	memory, err := s.watchMemory(ctx, products[0].open, func(ctx context.Context, deep database) (err error) {
 		shallow := *deep.(*storeDB)
@@ -101,21 +100,13 @@ func examineHugeTransaction(ctx context.Context, s site) ([]verdict, error) {
 func (s site) watchMemory(ctx context.Context, open func(context.Context, site) (database, error),
 	work func(context.Context, database) error,
 ) (verdict, error) {
-	runtime.GC() // with the next, this empties the pools of earlier suites
-	base, most, noted := liveHeap(), 0.0, time.Now()
-	note := func() { most, noted = max(most, liveHeap()-base), time.Now() }
+	heap := watchHeap()
 	db, err := open(ctx, s)
 	if err != nil {
 		return verdict{}, err
 	}
-	_, err = tending(ctx, func(context.Context) error {
-		if time.Since(noted) > 250*time.Millisecond { // each look costs a collection
-			note()
-		}
-		return nil
-	}, func(ctx context.Context) (sample, error) { return sample{}, work(ctx, db) })
-	note()
+	_, err = heap.during(ctx, 250*time.Millisecond, func(ctx context.Context) (sample, error) { return sample{}, work(ctx, db) })
 	what := "memory, with a pool of " + sizeString(s.poolBytes())
-	return figure(what, most/mib, "MiB").atMost(float64(s.poolBytes()/mib + 64)),
+	return figure(what, heap.most/mib, "MiB").atMost(float64(s.poolBytes()/mib + 64)),
 		errors.Join(err, db.Close(), os.RemoveAll(s.path))
 }

@@ -28,6 +28,11 @@ func against(c cellResult, e *entry) verdict {
 	return figure(fmt.Sprintf("%s against %s", c.cell, e.Name), e.Ratio.Median, "x")
 }
 
+// p99Against is against, for the p99 of the latencies.
+func p99Against(c cellResult, e *entry) verdict {
+	return figure(fmt.Sprintf("%s p99 against %s", c.cell, e.Name), e.P99Ratio.Median, "x")
+}
+
 func (v verdict) atLeast(limit float64) verdict { return v.judged("at least", limit, v.Value >= limit) }
 func (v verdict) atMost(limit float64) verdict  { return v.judged("at most", limit, v.Value <= limit) }
 func (v verdict) over(limit float64) verdict    { return v.judged("over", limit, v.Value > limit) }
