@@ -1,29 +1,16 @@
 package main
 
 import (
-	"context"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"example.com/reclog/examples/internal/demo"
+	"example.com/reclog/examples/internal/demotest"
 )
 
-func TestMain(m *testing.M) {
-	if demo.IsChild() {
-		main()
-		return
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { demotest.Main(m, main) }
 
 func TestNoAcknowledgedOrderIsLostWithItsLeader(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	var out strings.Builder
-	require.NoError(t, run(ctx, &out, t.TempDir()))
-	assert.Contains(t, out.String(), "all 1000 orders came off the queue once, and in order")
+	out := demotest.Output(t, run)
+	assert.Contains(t, out, "all 1000 orders came off the queue once, and in order")
 }

@@ -14,13 +14,16 @@ import (
 // A Story is what an example does in its first process, with a directory of its own.
 type Story func(ctx context.Context, out io.Writer, dir string) error
 
-// Main tells the story, within a minute. In a child it calls serve instead, with the arguments that [Start] was given.
+// TimeLimit is how long a story may take.
+const TimeLimit = time.Minute
+
+// Main tells the story. In a child it calls serve instead, with the arguments that [Start] was given.
 func Main(story Story, serve func(ctx context.Context, args []string) error) {
 	var err error
 	if IsChild() {
 		err = serve(context.Background(), os.Args[1:])
 	} else {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		ctx, cancel := context.WithTimeout(context.Background(), TimeLimit)
 		err = Tell(ctx, os.Stdout, story)
 		cancel()
 	}
