@@ -57,10 +57,13 @@ func (u *Unit) logged() bool { return u.State.URID != 0 && !u.ended }
 
 func (u *Unit) checkInFlight() error {
 	if u.ended || u.Status != unit.InFlight {
-		return cmp.Or(u.m.Writer.Position().Err, fault.ErrUnitEnded)
+		return u.errEnded()
 	}
 	return nil
 }
+
+// errEnded blames the log if that has closed or failed, since that ends units too.
+func (u *Unit) errEnded() error { return cmp.Or(u.m.Writer.Position().Err, fault.ErrUnitEnded) }
 
 func (u *Unit) entry(t format.Type, rm format.RM) ring.Entry {
 	return ring.Entry{Header: format.Header{Type: t, RM: rm, URID: u.State.URID}, Begins: u.State.URID == 0}
@@ -220,7 +223,7 @@ func (u *Unit) insist(ctx context.Context, step func() error) error {
 		if err != nil {
 			return err
 		} else if u.ended || u.Status != status {
-			return cmp.Or(u.m.Writer.Position().Err, fault.ErrUnitEnded)
+			return u.errEnded()
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (w *Writer) Append(ctx context.Context, entries []Entry, c Claim) error {
 	}
 	w.mu.Lock()
 	err := w.append(ctx, entries, &c)
-	backlog := int(w.next-w.issued) >= len(w.bytes)/8 && !w.group.led
+	backlog := w.flushDue()
 	w.mu.Unlock()
 	if backlog {
 		signal(w.flush)

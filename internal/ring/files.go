@@ -84,13 +84,7 @@ func (f *Files) addReader(key fileKey, d bsds.DataSet) vfs.File {
 	if f.readers == nil || f.readers[key] != nil {
 		return f.readers[key]
 	}
-	for other, file := range f.readers {
-		if len(f.readers) < readersMax {
-			break
-		}
-		_ = file.Close()
-		delete(f.readers, other)
-	}
+	f.trimReaders(readersMax - 1)
 	file, err := f.open(key.copy, d, vfs.ReadOnly)
 	if err != nil {
 		return nil
@@ -125,19 +119,24 @@ func (f *Files) ensure(c bsds.Copy, size int64, d bsds.DataSet) error {
 func (f *Files) closeReaders() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for key, file := range f.readers {
-		_ = file.Close()
-		delete(f.readers, key)
-	}
+	f.trimReaders(0)
 }
 
 // Close closes every file.
 func (f *Files) Close() {
 	f.mu.Lock()
-	readers := f.readers
+	defer f.mu.Unlock()
+	f.trimReaders(0)
 	f.readers = nil
-	f.mu.Unlock()
-	for _, file := range readers {
+}
+
+// trimReaders closes all but so many of the files kept for reading.
+func (f *Files) trimReaders(keep int) {
+	for key, file := range f.readers {
+		if len(f.readers) <= keep {
+			return
+		}
 		_ = file.Close()
+		delete(f.readers, key)
 	}
 }

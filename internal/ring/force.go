@@ -132,6 +132,9 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	return err
 }
 
+// flushDue reports whether enough is in the buffer to write it unasked, and nobody is doing so.
+func (w *Writer) flushDue() bool { return int(w.next-w.issued) >= len(w.bytes)/8 && !w.group.led }
+
 // flushAhead writes a stream of appends out while it is being made, so that it seldom waits for the buffer.
 func (w *Writer) flushAhead(ctx context.Context) {
 	for {
@@ -141,7 +144,7 @@ func (w *Writer) flushAhead(ctx context.Context) {
 		case <-w.flush:
 		}
 		w.mu.Lock()
-		for !w.group.led && w.refusal(Ordinary) == nil && int(w.next-w.issued) >= len(w.bytes)/8 {
+		for w.flushDue() && w.refusal(Ordinary) == nil {
 			_ = w.drain(ctx) // a failure is kept, for every later call to report
 		}
 		w.mu.Unlock()

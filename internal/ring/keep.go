@@ -58,7 +58,7 @@ func (k *keeper) keepAhead() error {
 // report tells of what happened since it last ran, and returns whether the log switched data sets.
 func (k *keeper) report() (switched bool) {
 	r, was := k.w.ring, k.seen
-	k.seen = k.w.Position().Durable
+	k.seen = k.w.Durable()
 	s := r.Boot.State()
 	for _, d := range s.DataSets {
 		if k.full < d.Range.End && d.Range.End <= k.seen {
