@@ -82,8 +82,10 @@ func (s site) measureCommitsBeside(ctx context.Context, c cell, commit commitFun
 	failed := make(chan error)
 	go func() {
 		var err error
-		for enough := false; err == nil && !stop.Load(); mayEnd.Store(enough || err != nil) {
+		for err == nil && !stop.Load() {
+			var enough bool
 			enough, err = chore()
+			mayEnd.Store(enough || err != nil)
 		}
 		failed <- err
 	}()
