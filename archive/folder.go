@@ -21,8 +21,8 @@ type folder struct {
 	fs  vfs.FS
 	dir string
 
-	mu     sync.Mutex // makes looking for a name and taking it one step
-	live   sync.Map   // the parts being written
+	mu   sync.Mutex // makes looking for a name and taking it one step
+	live sync.Map   // the parts being written
 }
 
 const (

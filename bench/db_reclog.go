@@ -55,7 +55,8 @@ func (s site) lap(ctx context.Context, db *storeDB) (err error) {
 	for n := 0; n < s.ringBytes() && err == nil; n += len(filler) {
 		_, err = db.Log().Append(ctx, filler)
 	}
-	return errors.Join(err, db.settle())
+	at, failure := db.Log().Write(ctx, nil)
+	return errors.Join(err, failure, db.Log().Release(ctx, at+1), db.settle()) // or the filler would hold every later archive
 }
 
 func (db *storeDB) tune(int) {}
