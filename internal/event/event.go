@@ -62,6 +62,7 @@ var (
 	NotRepository    = Message{"CSQX427E", "a manual cluster sender leads to a queue manager that is not a full repository"}
 	RepositoryFailed = Message{"RLOG019E", "the cluster repository could not do its work; will try again"}
 	ChannelRefused   = Message{"RLOG018W", "a connection was refused"}
+	StraySender      = Message{"RLOG020W", "a manual cluster sender cannot start"}
 )
 
 // A Log sends messages to a logger, if it has one.

@@ -189,8 +189,6 @@ func (m *Manager) warn(r *repository, p partner) {
 	}
 }
 
-var straySender = event.Message{ID: "RLOG020W", Text: "a manual cluster sender cannot start"}
-
 // warnIfStray reports, once, a manual sender that is in none of the queue manager's clusters. It never dials, so it has
 // no status to show that in. It is called with the manager locked.
 func (m *Manager) warnIfStray(d *channel.Definition, joined bool) {
@@ -199,7 +197,7 @@ func (m *Manager) warnIfStray(d *channel.Definition, joined bool) {
 		why = whyStray(m.settings.clusters(d.Scope)...)
 	}
 	if why != "" && why != s.stray {
-		m.log.Say(straySender, slog.String("channel", d.Name), slog.String("cause", why))
+		m.log.Say(event.StraySender, slog.String("channel", d.Name), slog.String("cause", why))
 	}
 	s.stray = why
 }
