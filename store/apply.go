@@ -135,6 +135,8 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 		obj.space.holderOf(o.stamp).marked(obj, o.key)
 	} else if obj.kind == queueKind {
 		obj.giveBack(o.key, o.tag)
+	} else if h := obj.space.holders[o.stamp]; h != nil {
+		h.use(obj).vacant.occupy(o.key)
 	}
 	obj.count(tag(old), -1)
 	obj.count(o.tag, 1)

@@ -12,18 +12,48 @@ import (
 // A delivery is what a queue keeps in memory in order to find the next message quickly, and to wake those who wait
 // for one. It errs only towards looking where there is nothing.
 type delivery struct {
-	lanes    [priorities]lane
+	lanes    lanes
+	tracks   []*track
 	nextSeq  uint64
 	nextDue  int64 // no timed message that is free falls due before this
+	duePlace place // or at that instant, before this place
 	arriving int64 // enqueues that have passed the check of depth, and are yet to be applied
 	indexed  bool  // it is known to have correlation ids, so a message that is dequeued leaves the index at once
 	waitingRoom
 }
 
+// A track is the lanes of one correlation id, kept once a dequeue has had to pass over many of its messages.
+type track struct {
+	id    string
+	lanes lanes
+}
+
+const (
+	tracksMax    = 16
+	untrackedMax = 32 // messages passed over
+)
+
+// trackOf returns the track of an id, if it has one or start is set. A new one may displace the oldest.
+func (d *delivery) trackOf(id string, start bool) *track {
+	if i := slices.IndexFunc(d.tracks, func(t *track) bool { return t.id == id }); i >= 0 {
+		return d.tracks[i]
+	} else if !start {
+		return nil
+	}
+	t := &track{id, everywhere(d.nextSeq)}
+	d.tracks = append(d.tracks[max(len(d.tracks)+1-tracksMax, 0):], t)
+	return t
+}
+
 func (d *delivery) lookEverywhere(seq uint64) {
-	d.nextSeq, d.nextDue = seq, 0
-	for i := range d.lanes {
-		d.lanes[i] = lane{{0, seq}}
+	d.lanes, d.tracks, d.nextSeq, d.nextDue, d.duePlace = everywhere(seq), nil, seq, 0, place{}
+}
+
+// offer notes that the messages of a span may be free.
+func (d *delivery) offer(lane int, s span) {
+	d.lanes[lane].add(s)
+	for _, t := range d.tracks {
+		t.lanes[lane].add(s)
 	}
 }
 
@@ -38,6 +68,9 @@ func (u *use) hold(key []byte) {
 
 // expect notes that a timed message is free, and has the waiters set their clocks if it is the first to fall due.
 func (d *delivery) expect(due int64) {
+	if due <= d.nextDue {
+		d.duePlace = place{}
+	}
 	if due < d.nextDue {
 		d.nextDue = due
 		d.wake()
@@ -62,7 +95,7 @@ func (d *delivery) release(u *use, committed bool) {
 	news := false
 	for i, s := range &u.enqueued {
 		if !s.empty() {
-			d.lanes[i].add(s)
+			d.offer(i, s)
 			news = true
 		}
 	}
@@ -82,7 +115,7 @@ func (obj *object) giveBack(key []byte, t tag) {
 		obj.expect(dueOf(key))
 		return
 	}
-	obj.lanes[p.lane].add(span{}.with(p.seq))
+	obj.offer(p.lane, span{}.with(p.seq))
 	obj.wake()
 }
 
@@ -140,11 +173,20 @@ func (h *holder) head(u *use) (key queueKey, found bool, err error) {
 	return key, found, nil
 }
 
+// browseFrom returns the key before which a transaction has nothing to browse.
+func (h *holder) browseFrom(u *use) ([]byte, error) {
+	key, found, err := h.head(u)
+	if !found {
+		return []byte{timedKeys}, err
+	}
+	return key.bytes(), err
+}
+
 // correlated returns the key of the next message with this correlation id for a transaction.
-func (h *holder) correlated(obj *object, id string) (key queueKey, found bool, err error) {
-	hash := hashOf([]byte(id))
+func (h *holder) correlated(u *use, id string) (key queueKey, found bool, err error) {
+	obj, hash := u.object, hashOf([]byte(id))
 	obj.indexed = true
-	for p := (place{}); ; p.seq++ {
+	for p, passed := (place{}), 0; ; passed++ {
 		from := p.under(correlatedKeys, hash)
 		found = false
 		err = obj.tree.Ascend(from.bytes(), func(it btree.Item) bool {
@@ -165,30 +207,35 @@ func (h *holder) correlated(obj *object, id string) (key queueKey, found bool, e
 		if err != nil {
 			return key, false, err
 		}
+		p.seq++
+		if t := obj.trackOf(id, passed >= untrackedMax); t != nil {
+			p.seq = t.lanes[p.lane].pass(p.seq, u.own[p.lane])
+		}
 	}
 }
 
-// due returns the key of a timed message that has fallen due and is free, or else learns when the next will.
+// due returns the key of a timed message that has fallen due and is free, or else learns when the next may.
 func (h *holder) due(obj *object) (key queueKey, found bool, err error) {
 	if obj.nextDue == math.MaxInt64 {
 		return key, false, nil
 	}
-	now, next := instant(time.Now()), int64(math.MaxInt64)
+	now, next, at := instant(time.Now()), int64(math.MaxInt64), place{}
 	if now < obj.nextDue {
 		return key, false, nil
 	}
-	err = obj.tree.Ascend([]byte{timedKeys}, func(it btree.Item) bool {
+	from := obj.duePlace.under(timedKeys, uint64(obj.nextDue))
+	err = obj.tree.Ascend(from.bytes(), func(it btree.Item) bool {
 		if it.Key()[0] != timedKeys {
 			return false
 		}
-		if !h.free(obj, it) || obj.space.holders[tag(it.Tag()).stamp()] != nil {
+		if dueOf(it.Key()) <= now && (!h.free(obj, it) || obj.space.holders[tag(it.Tag()).stamp()] != nil) {
 			return true
 		}
-		key, next = keyOf(it.Key()), dueOf(it.Key())
+		key, next, at = keyOf(it.Key()), dueOf(it.Key()), placeOf(it.Key())
 		return false
 	})
 	if err == nil {
-		obj.nextDue = next
+		obj.nextDue, obj.duePlace = next, at
 	}
 	return key, err == nil && next <= now, err
 }

@@ -33,6 +33,8 @@ type use struct {
 	marks    int64
 	unlisted bool // it has marked entries that garbage does not list
 
+	vacant vacancy // of a table
+
 	// Of a queue:
 	enqueued [priorities]span
 	own      [priorities]span // the part of enqueued in which it may itself find a message

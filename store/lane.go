@@ -1,6 +1,9 @@
 package store
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // A span is the sequence numbers from low up to high.
 type span struct{ low, high uint64 }
@@ -41,4 +44,28 @@ func (l *lane) add(s span) {
 		s = s.union(other)
 	}
 	*l = slices.Replace(spans, start, end, s)
+}
+
+// pass uses the lane up as far as seq, and returns the first number from there on that it or own has.
+func (l *lane) pass(seq uint64, own span) uint64 {
+	next := uint64(math.MaxUint64)
+	if *l = slices.DeleteFunc(*l, func(s span) bool { return s.high <= seq }); len(*l) > 0 {
+		next = max((*l)[0].low, seq)
+		(*l)[0].low = next
+	}
+	if own.low = max(own.low, seq); !own.empty() {
+		next = min(next, own.low)
+	}
+	return next
+}
+
+// lanes has a lane for each priority.
+type lanes [priorities]lane
+
+// everywhere returns lanes that have all the numbers before seq.
+func everywhere(seq uint64) (all lanes) {
+	for i := range all {
+		all[i] = lane{{0, seq}}
+	}
+	return all
 }

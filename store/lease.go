@@ -34,10 +34,10 @@ func (s *Store) Receive(ctx context.Context, q *Queue, leaseFor time.Duration) (
 	if leaseFor <= 0 {
 		return m, fmt.Errorf("store: a lease of %v; want more than 0", leaseFor)
 	}
-	for {
+	for busySince := (time.Time{}); ; {
 		var dead string
 		err = s.Update(ctx, func(tx *Tx) (err error) {
-			m, dead, err = tx.receive(q, leaseFor)
+			m, dead, err = tx.receive(q, leaseFor, &busySince)
 			return err
 		})
 		if err != nil {
@@ -57,19 +57,25 @@ func (s *Store) Receive(ctx context.Context, q *Queue, leaseFor time.Duration) (
 	}
 }
 
-// burialLease is how long a message stays out of the way if it cannot be moved to its dead-letter queue.
-const burialLease = 5 * time.Second
+// burialLease is how long a message stays out of the way if it cannot be moved to its dead-letter queue. The time
+// that Receive has spent on such messages is added, or with many the first would be back before it got past the last.
+var burialLease = 5 * time.Second
 
 // receive leases a message out. If that is in order to bury it, dead names the queue.
-func (tx *Tx) receive(q *Queue, leaseFor time.Duration) (_ Message, dead string, _ error) {
+func (tx *Tx) receive(q *Queue, leaseFor time.Duration, busySince *time.Time) (_ Message, dead string, _ error) {
 	tx.s.mu.Lock()
-	c, err := tx.claim(tx.ctx, q, want{wait: true})
+	c, err := tx.claim(tx.ctx, q, want{})
+	if errors.Is(err, ErrEmpty) {
+		*busySince = time.Time{}
+		c, err = tx.claim(tx.ctx, q, want{wait: true})
+	}
 	if err != nil {
 		tx.s.mu.Unlock()
 		return Message{}, "", err
 	}
 	if most := q.settings.MaxAttempts; most > 0 && c.Attempts >= most {
-		dead, leaseFor = cmp.Or(q.settings.DeadLetter, DeadLetterQueue), burialLease
+		*busySince = cmp.Or(*busySince, time.Now())
+		dead, leaseFor = cmp.Or(q.settings.DeadLetter, DeadLetterQueue), burialLease+time.Since(*busySince)
 	} else {
 		c.Attempts = min(c.Attempts+1, attemptsMax)
 	}

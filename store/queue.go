@@ -161,7 +161,7 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 		}
 		found := false
 		if err == nil && w.choosy {
-			key, found, err = tx.h.correlated(obj, w.id)
+			key, found, err = tx.h.correlated(u, w.id)
 		} else if err == nil {
 			key, found, err = tx.h.head(u)
 		}
@@ -251,7 +251,7 @@ func (tx *Tx) promote(obj *object, key queueKey) error {
 
 // Browse yields the messages of a queue without taking or locking them: first the ready ones, in the order of
 // delivery, and then the delayed and leased ones, whose NotBefore says when they fall due. It passes over those that
-// other transactions hold. An error ends it.
+// other transactions hold, and may come to those that the loop enqueues. An error ends it.
 func (tx *Tx) Browse(q *Queue) iter.Seq2[Message, error] { return tx.browseAll(q, false) }
 
 // BrowseToAck is Browse, but [Tx.Ack], in any transaction, removes a message that it has yielded if that is still there.
@@ -259,7 +259,7 @@ func (tx *Tx) BrowseToAck(q *Queue) iter.Seq2[Message, error] { return tx.browse
 
 func (tx *Tx) browseAll(q *Queue, toAck bool) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
-		for from := []byte{readyKeys}; ; {
+		for from := []byte(nil); ; {
 			m, found, err := tx.browse((*object)(q), &from)
 			if found && toAck {
 				m.lease = lease{(*object)(q), keyOf(from[:len(from)-1])}
@@ -274,7 +274,11 @@ func (tx *Tx) browseAll(q *Queue, toAck bool) iter.Seq2[Message, error] {
 func (tx *Tx) browse(obj *object, from *[]byte) (m Message, found bool, err error) {
 	tx.s.mu.Lock()
 	defer tx.s.mu.Unlock()
-	if _, err := tx.enter(obj, false); err != nil {
+	u, err := tx.enter(obj, false)
+	if err == nil && *from == nil {
+		*from, err = tx.h.browseFrom(u)
+	}
+	if err != nil {
 		return m, false, err
 	}
 	failure := obj.tree.Ascend(*from, func(it btree.Item) bool {

@@ -113,8 +113,18 @@ func after(key []byte) []byte { return append(slices.Clip(key), 0) }
 // A batch is the entries that a scan has read ahead.
 type batch struct {
 	btree.Run
-	from []byte // where the next starts
-	size int    // and how many it may have
+	from  []byte // where the next starts
+	size  int    // and how many it may have
+	begun bool   // the scan has come to a live entry
+}
+
+func (b *batch) anyLive() bool {
+	for i := range b.Len {
+		if !tag(b.At(i).Tag()).marked() {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *batch) bytes() (n int) {
@@ -125,12 +135,41 @@ func (b *batch) bytes() (n int) {
 	return n
 }
 
+// A vacancy is a range of keys that a transaction has locked, and in which a scan found only deleted entries. Those
+// stay in the tree until the commit, so without it a loop that takes the first entry would pass over more each time.
+type vacancy struct{ low, high []byte }
+
+func (v *vacancy) holds(key []byte) bool {
+	return v.high != nil && bytes.Compare(v.low, key) <= 0 && bytes.Compare(key, v.high) < 0
+}
+
+// add extends the vacancy by a range that follows on from it, or else starts it afresh.
+func (v *vacancy) add(low, high []byte) {
+	if v.high == nil || !bytes.Equal(v.high, low) {
+		v.low = low
+	}
+	v.high = high
+}
+
+// occupy ends the vacancy before a key that has come to life.
+func (v *vacancy) occupy(key []byte) {
+	if v.holds(key) {
+		v.high = bytes.Clone(key)
+	}
+}
+
 // fill reads and locks the next batch.
 func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 	tx.s.mu.Lock()
 	defer tx.s.mu.Unlock()
-	if _, err := tx.enter((*object)(t), false); err != nil {
+	u, err := tx.enter((*object)(t), false)
+	if err != nil {
 		return false, err
+	}
+	if u.vacant.holds(b.from) {
+		if b.from = u.vacant.high; to != nil && bytes.Compare(b.from, to) >= 0 {
+			b.from = to
+		}
 	}
 	for {
 		next, blocker, err := tx.read(b, t, to)
@@ -145,6 +184,9 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 			blocker = other
 		}
 		if blocker == nil {
+			if b.begun = b.begun || next == nil || b.anyLive(); !b.begun {
+				u.vacant.add(b.from, next)
+			}
 			b.from, b.size = next, min(max(2*b.Len, b.size), batchEntriesMax)
 			return next != nil, nil
 		}

@@ -41,6 +41,7 @@ var simOperations = []struct {
 }{
 	{"change", 24, onAWorker((*simulation).change)},
 	{"many changes", 2, onAWorker((*simulation).manyChanges)},
+	{"change in a scan", 2, onAWorker((*simulation).changeInScan)},
 	{"read", 4, onAWorker((*simulation).read)},
 	{"acknowledge", 2, onAWorker((*simulation).acknowledge)},
 	{"savepoint", 4, onAWorker((*simulation).savepoint)},
@@ -216,6 +217,40 @@ func (s *simulation) read(w *worker) error {
 		return mismatch("%.8q has %d bytes (%v), want %d", a, len(got), err, len(want))
 	}
 	return s.compareScan(s.model, w, a.object, a.key[:1+s.rand.IntN(3)])
+}
+
+// changeInScan changes a worker's part of a table at, ahead of and behind a scan, which must see it as it then is.
+func (s *simulation) changeInScan(w *worker) error {
+	name, prefix := s.someObject(), slotName(w.slot)
+	if isQueue(name) {
+		return nil
+	}
+	table, err := s.store.FindTable(name)
+	if err != nil {
+		return err
+	}
+	var last string
+	next := func() []edit {
+		rest := slices.DeleteFunc(s.model.visible(name, prefix, w.edits, nil), func(e edit) bool { return e.key <= last })
+		return rest[:min(len(rest), 1)]
+	}
+	for e, err := range w.ScanPrefix(table, []byte(prefix)) {
+		if err != nil {
+			return err
+		}
+		at := address{name, string(e.Key)}
+		if err := sameEdits("a scan", []edit{{address: at, item: item{value: string(e.Value)}}}, next()); err != nil {
+			return err
+		}
+		last = at.key
+		if err := oneOf(s.rand, s.set, s.delete, s.delete)(w, oneOf(s.rand, at, at, address{name, s.someKey(w)})); err != nil {
+			return err
+		}
+	}
+	if err := sameEdits("the end of a scan", nil, next()); err != nil {
+		return err
+	}
+	return s.compareScan(s.model, w, name, prefix)
 }
 
 // readLocked checks that a key which an unfinished transaction has changed makes a reader wait.

@@ -100,6 +100,7 @@ func (tx *Tx) encodeSet(t *Table, key []byte) error {
 	if err != nil {
 		return err
 	}
+	e.use.vacant.occupy(key)
 	h, o := tx.h, tx.newOp(opPut, e.use, key)
 	if o.tag = newTag(o.stamp, 0); !e.found || s.isGarbage(e.tag) {
 		tx.encode(&s.space, o, opErase, 0)

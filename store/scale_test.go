@@ -1,0 +1,158 @@
+package store_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/reclog/store"
+)
+
+// numbered returns n messages like m, a few to a page, with the ids of rowKey.
+func numbered(n int, m store.Message) []store.Message {
+	messages := copies(n, m)
+	for i := range messages {
+		messages[i].ID, messages[i].Body = string(rowKey(i)), make([]byte, 1000)
+	}
+	return messages
+}
+
+func TestEntriesThatCannotBeHadAreNotPassedOverAgainAndAgain(t *testing.T) {
+	reply := store.Message{CorrelationID: "c"}
+	takeReply := func(r rig) func(*store.Tx) string {
+		return func(tx *store.Tx) string { return must(tx.DequeueCorrelated(r.q(), "c")).ID }
+	}
+	behindUncommitted := func(r rig, messages []store.Message) {
+		require.NoError(r.t, enqueueAll(r.begin(), r.q(), messages...))
+		r.enqueue(messages...)
+	}
+
+	// Each case makes n entries, and returns what takes the first.
+	for name, arrange := range map[string]func(r rig, n int) func(*store.Tx) string{
+		"the first row of a scan": func(r rig, n int) func(*store.Tx) string {
+			tb := r.fill(n, 1000)
+			return func(tx *store.Tx) string {
+				key := firstKey(tx, tb)
+				require.NoError(r.t, tx.Delete(tb, []byte(key)))
+				return key
+			}
+		},
+		"the first message of a browse": func(r rig, n int) func(*store.Tx) string {
+			r.enqueue(numbered(n, store.Message{})...)
+			return func(tx *store.Tx) string {
+				for m, err := range tx.BrowseToAck(r.q()) {
+					require.NoError(r.t, errors.Join(err, tx.Ack(m)))
+					return m.ID
+				}
+				return ""
+			}
+		},
+		"replies behind uncommitted ones": func(r rig, n int) func(*store.Tx) string {
+			behindUncommitted(r, numbered(n, reply))
+			return takeReply(r)
+		},
+		"replies behind those dequeued since a restart": func(r rig, n int) func(*store.Tx) string {
+			r.enqueue(append(copies(n, reply), numbered(n, reply)...)...)
+			r.Reopen()
+			other := r.begin()
+			for range n {
+				must(other.Dequeue(r.q()))
+			}
+			return takeReply(r)
+		},
+		"messages that fall due with uncommitted ones": func(r rig, n int) func(*store.Tx) string {
+			behindUncommitted(r, numbered(n, store.Message{NotBefore: time.Now().Add(time.Second)}))
+			time.Sleep(time.Second)
+			return func(tx *store.Tx) string { return must(tx.Dequeue(r.q())).ID }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cost := func(n int) (hits uint64) {
+				onFakeClock(t, func(t *testing.T, r rig) {
+					take, tx := arrange(r, n), r.begin()
+					hits = r.pageHits(func() {
+						for i := range n {
+							require.Equal(t, string(rowKey(i)), take(tx))
+						}
+					})
+				})
+				return hits
+			}
+			require.Less(t, cost(600), 6*cost(150))
+		})
+	}
+}
+
+func firstKey(tx *store.Tx, tb *store.Table) string {
+	for e, err := range tx.Scan(tb, nil, nil) {
+		return string(must(e, err).Key)
+	}
+	return ""
+}
+
+func TestAScanFindsRowsThatComeBackAmongThoseItDeleted(t *testing.T) {
+	r := newRig(t)
+	tb, tx := r.fill(200, 100), r.begin()
+	sp := tx.Savepoint()
+	for i := range 150 {
+		require.NoError(t, tx.Delete(tb, rowKey(i)))
+	}
+	require.Equal(t, "0150", firstKey(tx, tb))
+	require.NoError(t, tx.Set(tb, rowKey(70), nil))
+	require.Equal(t, "0070", firstKey(tx, tb))
+	require.NoError(t, tx.RollbackTo(sp))
+	require.Equal(t, "0000", firstKey(tx, tb))
+}
+
+func TestRepliesThatWerePassedOverAreFoundOnceTheyAreFree(t *testing.T) {
+	r, reply := newRig(t), store.Message{CorrelationID: "c"}
+	q, producer, consumer := r.q(), r.begin(), r.begin()
+	require.NoError(t, enqueueAll(producer, q, numbered(100, reply)...))
+	next := func(tx *store.Tx) string {
+		m, err := tx.DequeueCorrelated(q, "c")
+		if !errors.Is(err, store.ErrEmpty) {
+			require.NoError(t, err)
+		}
+		return m.ID
+	}
+	require.Empty(t, next(consumer))
+	require.NoError(t, consumer.Enqueue(q, store.Message{ID: "own", CorrelationID: "c"}))
+	require.Equal(t, "own", next(consumer))
+
+	r.enqueue(store.Message{ID: "later", CorrelationID: "c"})
+	other := r.begin()
+	require.Equal(t, "later", next(other))
+	require.Empty(t, next(consumer))
+	require.NoError(t, other.Rollback())
+	require.Equal(t, "later", next(consumer))
+
+	require.Equal(t, "0000", next(producer))
+	require.NoError(t, producer.Commit())
+	require.Equal(t, "0001", next(consumer))
+}
+
+func TestReceiveGetsPastUnburiableJobsThatComeBackFasterThanItLeasesThem(t *testing.T) {
+	const jobs = 20
+	store.SetBurialLease(t, time.Nanosecond)
+	r := newRig(t)
+	q := must(r.DefineQueue(t.Context(), "Q", store.QueueOptions{MaxAttempts: 1, DeadLetter: "DEAD"}))
+	dead := must(r.DefineQueue(t.Context(), "DEAD", store.QueueOptions{MaxDepth: 1}))
+	r.update(func(tx *store.Tx) error { return tx.Enqueue(dead, store.Message{}) })
+	r.enqueue(append(copies(jobs, store.Message{}), store.Message{ID: "good"})...)
+	var leased [jobs]store.Message
+	for i := range leased {
+		leased[i] = must(r.Receive(t.Context(), q, time.Hour))
+	}
+	for i := range leased {
+		require.NoError(t, r.Postpone(t.Context(), &leased[i], 0))
+	}
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // only a hang takes so long
+	defer cancel()
+	m, err := r.Receive(ctx, q, time.Hour)
+	require.NoError(t, err)
+	require.Equal(t, "good", m.ID)
+}
