@@ -244,7 +244,9 @@ type ObjectInfo struct {
 func (s *Store) Queues() []ObjectInfo { return s.list(queueKind) }
 
 // Tables describes the tables, in the order of their names.
-func (s *Store) Tables() []ObjectInfo { return s.list(tableKind) }
+func (s *Store) Tables() []ObjectInfo {
+	return slices.DeleteFunc(s.list(tableKind), func(t ObjectInfo) bool { return t.Name == pledgeTable })
+}
 
 func (sp *space) list(k kind) (infos []ObjectInfo) {
 	sp.mu.Lock()

@@ -32,10 +32,15 @@ type Commit struct {
 }
 
 // Feed returns the named feed. A new one starts with the next commit. A name is up to 80 bytes of printable text.
+// After a restore, a feed has lost its place, and yields only an error until it is dropped.
 func (s *Store) Feed(ctx context.Context, name string) (*Feed, error) {
 	f := &Feed{s: s, rm: s.manager(ResourceName), from: "feed from " + name, place: "feed at " + name}
 	if _, _, ok := f.holds(); ok {
-		return f, nil
+		return f, s.pledge(ctx, f.place) // in case a crash came between the two
+	} else if lost, err := s.lostHolds(ctx); err != nil {
+		return nil, err
+	} else if slices.Contains(lost, f.place) {
+		return f, nil // which can only be dropped
 	}
 	// The first hold stops the mark, so that we can see whether the open transactions are all still above it.
 	if err := s.log.Hold(ctx, f.from, 0); err != nil {
@@ -52,6 +57,9 @@ func (s *Store) Feed(ctx context.Context, name string) (*Feed, error) {
 		err = fmt.Errorf("%w: the transaction that began at RBA %v is older than the log; start the feed when it has ended", ErrInUse, from)
 	} else if err = s.log.Hold(ctx, f.from, from); err == nil {
 		err = s.log.Hold(ctx, f.place, place)
+	}
+	if err == nil {
+		err = s.pledge(ctx, f.place)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Drop(context.WithoutCancel(ctx)))
@@ -79,7 +87,10 @@ func (f *Feed) Done(ctx context.Context, c *Commit) error {
 
 // Drop ends the feed, and lets go of the log.
 func (f *Feed) Drop(ctx context.Context) error {
-	return errors.Join(f.s.log.DropHold(ctx, f.place), f.s.log.DropHold(ctx, f.from))
+	if err := errors.Join(f.s.log.DropHold(ctx, f.place), f.s.log.DropHold(ctx, f.from)); err != nil {
+		return err
+	}
+	return f.s.unpledge(ctx, f.place) // last, since it needs room in the log, which the holds may have filled
 }
 
 // Commits yields the transactions that have committed since the feed's place. An error ends it.
@@ -110,7 +121,8 @@ func (f *Feed) commits(records func(from rba.RBA) iter.Seq2[logmgr.Record, error
 	return func(yield func(*Commit, error) bool) {
 		from, place, ok := f.holds()
 		if !ok {
-			yield(nil, fmt.Errorf("%w: the feed has been dropped", ErrNoObject))
+			yield(nil, fmt.Errorf("%w: the feed has been dropped, or the store was restored and its place is lost; "+
+				"bring what it fed into line with the store, Drop it, and start it anew", ErrNoObject))
 			return
 		}
 		open, buffered := map[rba.RBA]*pending{}, 0
@@ -191,7 +203,7 @@ func (p *pending) add(rec *logmgr.Record, store logmgr.ResourceManager, room int
 
 func reportable(b []byte) bool {
 	var o op
-	return o.parse(b) == nil && o.code != opMove && o.code < opPool
+	return o.parse(b) == nil && o.code != opMove && o.code < opPool && (o.kind != tableKind || string(o.name) != pledgeTable)
 }
 
 // Changes yields the transaction's changes, in order, less any that it rolled back to a savepoint. The caller owns

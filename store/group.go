@@ -87,8 +87,16 @@ func (g *Group) open(members []Member) error {
 		s.name, s.group, g.members = m.Name, g, append(g.members, s)
 		g.mu.Unlock()
 		g.slack = max(g.slack, s.log.Map().DataSetSize)
+		holds, err := s.lostHolds(g.life)
+		if err != nil {
+			return fmt.Errorf("member %q: %w", m.Name, err)
+		}
+		s.lost = slices.Clone(holds)
 		for _, h := range s.log.Holds() {
-			if name, ok := strings.CutPrefix(h.Name, structureHoldPrefix); ok {
+			holds = append(holds, h.Name)
+		}
+		for _, hold := range holds {
+			if name, ok := strings.CutPrefix(hold, structureHoldPrefix); ok {
 				names[name] = true
 			}
 		}

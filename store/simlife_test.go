@@ -408,6 +408,9 @@ func (s *simulation) exhaust(name string) error {
 func (s *simulation) checkPages(each int) error {
 	synctest.Wait()
 	most := [...]int{3, 2}
+	if s.feeds {
+		most[0]++ // for the table that names the feed
+	}
 	for _, pageSet := range s.model.objects {
 		most[pageSet] += each
 	}

@@ -52,6 +52,7 @@ type Store struct {
 
 	group        *Group // nil unless it is a member of one
 	name         string
+	lost         []string // the holds that a restore had taken from it when the group was opened
 	checkpointed chan<- struct{}
 }
 

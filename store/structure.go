@@ -82,6 +82,9 @@ func (s *Store) DefineStructure(ctx context.Context, name string, opts Structure
 		return nil, badOption("Size", opts.Size, "1 MiB to 16 TiB")
 	}
 	h, err := s.ensureStructure(ctx, name, cmp.Or(opts.Size, defaultStructureSize))
+	if err == nil {
+		err = h.st.inEach(ctx, (*Store).pledge)
+	}
 	if err != nil || opts.Size == 0 || opts.Size == h.Info().Size {
 		return h, err
 	}
@@ -240,14 +243,17 @@ func (h *Structure) Delete(ctx context.Context) error {
 	} else if len(h.Queues()) > 0 {
 		return fmt.Errorf("%w: structure %q has queues", ErrInUse, st.structure)
 	}
-	return st.alone(ctx, h.member, func() error {
+	if err := st.alone(ctx, h.member, func() error {
 		if err := st.eachInDoubt(ctx, func(*holder, *op) error {
 			return fmt.Errorf("%w: a transaction in doubt has changed structure %q", ErrInUse, st.structure)
 		}); err != nil {
 			return err
 		}
 		return st.remove(ctx)
-	})
+	}); err != nil {
+		return err
+	}
+	return st.inEach(context.WithoutCancel(ctx), (*Store).unpledge) // no transaction can end inside alone
 }
 
 func (st *structure) hold() string { return structureHoldPrefix + string(st.structure) }

@@ -124,7 +124,9 @@ func (st *structure) findBackup(ctx context.Context) (latest backupEnd, _ error)
 	g, own := st.group, map[string]backupEnd{}
 	for _, s := range g.members {
 		hold, held := s.log.FindHold(st.hold())
-		if !held {
+		if !held && slices.Contains(s.lost, st.hold()) {
+			return latest, fmt.Errorf("%w, and member %q has been restored; delete the structure to go on without its messages", errMembers, s.name)
+		} else if !held {
 			continue
 		} else if err := s.forceAll(ctx); err != nil {
 			return latest, err

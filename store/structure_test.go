@@ -193,9 +193,10 @@ func TestAMemberOpensAloneWithoutHarmToTheGroup(t *testing.T) {
 
 func TestSharedMessagesAreNeverCompressed(t *testing.T) {
 	p := newSysplex(t, 1)
+	from := p.Member("B").Log().Bounds().End
 	p.put("B", "a"+strings.Repeat(" ", 1000))
 	changes := 0
-	for rec, err := range p.Member("B").Log().All(t.Context(), 0) {
+	for rec, err := range p.Member("B").Log().All(t.Context(), from) {
 		require.NoError(t, err)
 		if op, _, ok := rec.Ops(); ok {
 			require.Equal(t, "APP", must(store.ParseChange(op)).Structure)
