@@ -24,8 +24,9 @@ type Host interface {
 	// Transmission returns a transmission queue, and whether a message on it should start its channel.
 	Transmission(name string) (q *store.Queue, triggered bool, _ error)
 	DefineTransmissionQueue(ctx context.Context, name string, opts store.QueueOptions) error
-	// Deliver enqueues a message from a partner's transmission queue where that says.
-	Deliver(tx *store.Tx, over Type, m store.Message) error
+	// Deliver enqueues a message from a partner's transmission queue where that says. Any wait to learn where that
+	// is counts from when its batch began.
+	Deliver(tx *store.Tx, over Type, began time.Time, m store.Message) error
 	// Bury enqueues such a message on the dead-letter queue.
 	Bury(tx *store.Tx, m store.Message, reason error) error
 
@@ -94,6 +95,7 @@ type channel struct {
 	past      Traffic            // of the instances that are gone
 	halting   bool               // Stopped is being stored
 	disarm    context.CancelFunc // its trigger, if that is set
+	watched   *store.Queue       // by that trigger
 }
 
 // Open loads the definitions. Nothing runs until [Manager.Run].

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"example.com/reclog/mq/internal/wake"
 	"example.com/reclog/mq/internal/wire"
@@ -16,6 +17,7 @@ type receiver struct {
 	*link
 	key      string
 	position wire.Position
+	began    time.Time // of the batch
 }
 
 func (in *instance) receive(l *link) (err error) {
@@ -77,6 +79,7 @@ func (r *receiver) receiveBatch(f wire.Frame) error {
 	}
 	defer func() { _ = tx.Rollback() }()
 	r.doing(Putting)
+	r.began = time.Now()
 	var got intake
 	for f.Kind == wire.KindMessage && err == nil {
 		if err := r.takeMessage(tx, f, &got); err != nil {
@@ -129,7 +132,7 @@ func (r *receiver) takeMessage(tx *store.Tx, f wire.Frame, got *intake) error {
 	if got.fit > 0 {
 		return nil
 	}
-	err := r.m.cfg.Host.Deliver(tx, r.def.Type, store.Message(m))
+	err := r.m.cfg.Host.Deliver(tx, r.def.Type, r.began, store.Message(m))
 	if isFull(err) && got.delivered { // perhaps of this very batch, which no consumer can take until it ends
 		got.fit = ahead
 		return nil
@@ -157,7 +160,7 @@ func (r *receiver) persevere(tx *store.Tx, m store.Message, err error) (delivere
 			return false, context.Cause(r.calm)
 		}
 		r.step(resume)
-		err = r.m.cfg.Host.Deliver(tx, r.def.Type, m)
+		err = r.m.cfg.Host.Deliver(tx, r.def.Type, r.began, m)
 	}
 	for _, hopeless := range []error{store.ErrQueueFull, store.ErrNoObject, store.ErrTooLarge, wire.ErrRefused} {
 		if errors.Is(err, hopeless) {

@@ -166,7 +166,8 @@ func (s *sender) sendAll() (err error) {
 		if errors.Is(err, store.ErrEmpty) {
 			err = s.interruptibly(s.link, s.idle)
 		}
-		most = min(cmp.Or(fit, s.terms.BatchSize), s.terms.BatchSize)
+		// All that does not fit is sent in vain, so after a short batch they grow by steps.
+		most = min(cmp.Or(fit, 2*most), s.terms.BatchSize)
 	}
 	return err
 }

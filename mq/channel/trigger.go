@@ -5,15 +5,28 @@ import (
 	"time"
 
 	"example.com/reclog/mq/internal/wake"
+	"example.com/reclog/store"
 )
 
-// Rearm sets the triggers afresh. Call it when a transmission queue has been defined or changed.
+// Rearm brings the triggers up to date. Call it when a transmission queue has been defined or changed.
 func (m *Manager) Rearm() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, ch := range m.channels {
-		m.arm(ch)
+		if ch.watched != m.toWatch(ch) {
+			m.arm(ch)
+		}
 	}
+}
+
+// toWatch returns the queue, if any, on which a message is to start a channel. It is called with the manager locked.
+func (m *Manager) toWatch(ch *channel) *store.Queue {
+	if !m.online || !ch.Type.Sends() || !ch.dials() || len(ch.instances) > 0 {
+		return nil
+	} else if q, triggered, err := m.cfg.Host.Transmission(ch.TransmissionQueue); err == nil && triggered {
+		return q
+	}
+	return nil
 }
 
 // arm sets or clears a channel's trigger, as its state calls for. It is called with the manager locked.
@@ -22,20 +35,23 @@ func (m *Manager) arm(ch *channel) {
 		ch.disarm()
 		ch.disarm = nil
 	}
-	if !m.online || !ch.Type.Sends() || !ch.dials() || len(ch.instances) > 0 {
+	if ch.watched = m.toWatch(ch); ch.watched == nil {
 		return
 	}
 	ctx, disarm := context.WithCancel(m.life)
 	ch.disarm = disarm
-	d := ch.Definition
+	d, q := ch.Definition, ch.watched
 	m.running.Go(func() {
-		q, triggered, err := m.cfg.Host.Transmission(d.TransmissionQueue)
-		for err == nil && triggered && ctx.Err() == nil {
+		for err := error(nil); err == nil && ctx.Err() == nil; {
 			if _, inDoubt := m.doubtful(d.Name); !inDoubt {
 				err = m.cfg.Store.Await(ctx, q)
 			}
 			m.mu.Lock()
-			if err == nil && ctx.Err() == nil && m.channels[d.Name] == ch {
+			switch {
+			case ctx.Err() != nil:
+			case err != nil:
+				ch.watched = nil // so that Rearm tries again
+			case m.channels[d.Name] == ch:
 				_ = m.launch(ch) // which disarms, unless the limit is reached
 			}
 			m.mu.Unlock()

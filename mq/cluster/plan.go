@@ -130,8 +130,11 @@ func (m *Manager) conclude(p *plan) {
 	defer m.mu.Unlock()
 	close(m.rounded)
 	m.rounded = make(chan struct{})
-	if len(p.members) > 0 {
-		m.moveDue.Ring()
+	for _, r := range m.repositories {
+		if r.fresh && len(p.members) > 0 {
+			r.fresh = false
+			m.moveDue.Ring()
+		}
 	}
 	for _, cluster := range p.forgotten {
 		delete(m.repositories, cluster)

@@ -15,6 +15,7 @@ type repository struct {
 
 	index   map[tag][]*card // nil when a card has changed
 	unsaved map[string]bool // the members whose card or interest has changed; for itself, its standing too
+	fresh   bool            // a card has changed since messages were last given the chance to move
 }
 
 // A standing is how a partial repository is served.
@@ -35,7 +36,9 @@ func newRepository(cluster, self string) *repository {
 
 func (r *repository) own() *card { return r.cards[r.self] }
 
-func (r *repository) keep(c *card) { r.cards[c.Member], r.index, r.unsaved[c.Member] = c, nil, true }
+func (r *repository) keep(c *card) {
+	r.cards[c.Member], r.index, r.unsaved[c.Member], r.fresh = c, nil, true, true
+}
 
 // find returns the other members that have a tag, in the order of their names.
 func (r *repository) find(t tag) []*card {

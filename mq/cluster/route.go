@@ -26,17 +26,25 @@ type Target struct {
 }
 
 // Member reports whether the queue manager is in any cluster.
-func (m *Manager) Member() bool { return len(m.drafts(m.channels.Definitions())) > 0 }
+func (m *Manager) Member() bool {
+	s := m.current()
+	return slices.ContainsFunc(m.channels.Definitions(), func(d channel.Definition) bool {
+		return d.Type == channel.ClusterReceiver && len(s.clusters(d.Scope)) > 0
+	})
+}
 
 // FindQueue returns the other member whose turn it is, of those that have a cluster queue. It passes over those whose
 // channels have failed, unless all have. If none has the queue it returns [store.ErrNoObject].
-func (m *Manager) FindQueue(ctx context.Context, name string) (Target, error) {
-	return m.find(ctx, queueTag(name))
+//
+// Calls that give the same time, unless it is zero, share one wait for a name: it counts from then, or from when the
+// name was first asked for if that is later.
+func (m *Manager) FindQueue(ctx context.Context, name string, since time.Time) (Target, error) {
+	return m.find(ctx, queueTag(name), since)
 }
 
 // FindMember is FindQueue for a member's own name.
-func (m *Manager) FindMember(ctx context.Context, name string) (Target, error) {
-	return m.find(ctx, memberTag(name))
+func (m *Manager) FindMember(ctx context.Context, name string, since time.Time) (Target, error) {
+	return m.find(ctx, memberTag(name), since)
 }
 
 // FindWorking is FindQueue, but takes only a member whose channel has not failed, and does not wait to be told of one.
@@ -47,8 +55,8 @@ func (m *Manager) FindWorking(ctx context.Context, name string) (Target, error) 
 	return Target{}, store.ErrNoObject
 }
 
-func (m *Manager) find(ctx context.Context, t tag) (Target, error) {
-	err := m.learn(ctx, t)
+func (m *Manager) find(ctx context.Context, t tag, since time.Time) (Target, error) {
+	err := m.learn(ctx, t, since)
 	if c, _ := m.choose(t); c != nil { // with no answer there may be others, but this one will do
 		return m.target(ctx, c)
 	}
@@ -61,10 +69,10 @@ func (m *Manager) target(ctx context.Context, c *card) (Target, error) {
 }
 
 // learn waits until the full repositories have said who has a tag.
-func (m *Manager) learn(ctx context.Context, t tag) error {
+func (m *Manager) learn(ctx context.Context, t tag, since time.Time) error {
 	for began := time.Now(); ; {
 		joining := m.unpublished.Load() > 0 && m.Member() // perhaps a cluster that it has no card in yet
-		deadline, rounded, known := m.ask(t, began, joining)
+		deadline, rounded, known := m.ask(t, began, cmp.Or(since, began), joining)
 		if known {
 			return nil
 		}
@@ -82,7 +90,7 @@ func (m *Manager) learn(ctx context.Context, t tag) error {
 
 // ask puts the question in each cluster that has yet to answer it. Unless enough is known, it returns how long to wait,
 // and a channel that is closed when there may be news.
-func (m *Manager) ask(t tag, began time.Time, joining bool) (deadline time.Time, rounded <-chan struct{}, known bool) {
+func (m *Manager) ask(t tag, began, since time.Time, joining bool) (deadline time.Time, rounded <-chan struct{}, known bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	open, found := m.online && joining && m.unpublished.Load() > 0, false
@@ -99,8 +107,12 @@ func (m *Manager) ask(t tag, began time.Time, joining bool) (deadline time.Time,
 		}
 		// With a member to fall back on, an answer that did not come in time is not waited for again.
 		open = true
-		if asked := time.UnixMicro(int64(r.Asked[t])); some && asked.Before(began) {
-			began = asked
+		from := time.UnixMicro(int64(r.Asked[t]))
+		if !some && from.Before(since) {
+			from = since
+		}
+		if from.Before(began) {
+			began = from
 		}
 	}
 	if m.online {

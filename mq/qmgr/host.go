@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/cluster"
@@ -26,7 +27,7 @@ func (h host) Transmission(name string) (*store.Queue, bool, error) {
 	return q, attributes.Get(noTriggerKey) == "", nil
 }
 
-func (h host) Deliver(tx *store.Tx, over channel.Type, m store.Message) error {
+func (h host) Deliver(tx *store.Tx, over channel.Type, began time.Time, m store.Message) error {
 	update := over == channel.ClusterReceiver && h.Addressed(m, cluster.CommandQueue)
 	to, m := detach(m)
 	if to.queue == "" {
@@ -38,6 +39,7 @@ func (h host) Deliver(tx *store.Tx, over channel.Type, m store.Message) error {
 		}
 		return tx.Enqueue(q, m)
 	}
+	to.since = began
 	err := h.route(tx, to, m, false)
 	if errors.Is(err, cluster.ErrUnresolved) { // its answer may be behind it, on this very channel
 		return fmt.Errorf("%w: %w", store.ErrNoObject, err)

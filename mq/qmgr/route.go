@@ -8,6 +8,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/reclog/mq/cluster"
 	"example.com/reclog/mq/internal/wire"
@@ -26,6 +27,7 @@ type destination struct {
 	steps               int
 	queueManager, queue string
 	floating            bool
+	since               time.Time // as for [cluster.Manager.FindQueue]; it is no part of the header
 }
 
 func (d destination) attach(m store.Message) store.Message {
@@ -113,12 +115,12 @@ func (qm *QueueManager) route(tx *store.Tx, to destination, m store.Message, tru
 // forward turns to the clusters for a name that is not defined here, as the error says. If they do not know it either,
 // that error stands. No system queue is reached this way.
 func (qm *QueueManager) forward(tx *store.Tx, to destination, m store.Message, undefined error,
-	find func(context.Context, string) (cluster.Target, error), name string,
+	find func(context.Context, string, time.Time) (cluster.Target, error), name string,
 ) error {
 	if !errors.Is(undefined, store.ErrNoObject) || checkPublic(to.queue) != nil || store.CheckQueueName(name) != nil {
 		return undefined
 	}
-	target, err := find(tx.Context(), name)
+	target, err := find(tx.Context(), name, to.since)
 	if errors.Is(err, store.ErrNoObject) {
 		return undefined
 	} else if err != nil {

@@ -4,6 +4,7 @@ package mqtest
 import (
 	"errors"
 	"log/slog"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -190,4 +191,16 @@ func (n *Node) Status(name string) channel.Status {
 		}
 	}
 	return channel.Status{Channel: name, State: channel.Inactive}
+}
+
+// Allocations counts those of the whole process from when f is called until all is quiet: a measure of work that does
+// not depend on the machine's speed.
+func Allocations(f func()) int {
+	var before, after runtime.MemStats
+	synctest.Wait()
+	runtime.ReadMemStats(&before)
+	f()
+	synctest.Wait()
+	runtime.ReadMemStats(&after)
+	return int(after.Mallocs - before.Mallocs)
 }
