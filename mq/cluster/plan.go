@@ -133,7 +133,7 @@ func (m *Manager) conclude(p *plan) {
 	for _, r := range m.repositories {
 		if r.fresh && len(p.members) > 0 {
 			r.fresh = false
-			m.moveDue.Ring()
+			m.sweepAll()
 		}
 	}
 	for _, cluster := range p.forgotten {

@@ -10,8 +10,16 @@ import (
 	"example.com/reclog/store"
 )
 
-// reallocate moves messages off the senders that have failed, whenever a sender or a card has changed. Those of a batch
-// in doubt are locked, and stay.
+// sweepAll is for when there may be a new place for messages to go. It is called with the manager locked.
+func (m *Manager) sweepAll() {
+	for _, s := range m.senders {
+		s.unswept = true
+	}
+	m.moveDue.Ring()
+}
+
+// reallocate moves messages off a sender each time that it fails, and off all that have failed when another works or a
+// card has changed. Those of a batch in doubt are locked, and stay.
 func (m *Manager) reallocate() {
 	for {
 		select {
@@ -22,8 +30,8 @@ func (m *Manager) reallocate() {
 		var broken []string
 		m.mu.Lock()
 		for name, s := range m.senders {
-			if s.broken {
-				broken = append(broken, name)
+			if s.broken && s.unswept {
+				broken, s.unswept = append(broken, name), false
 			}
 		}
 		m.mu.Unlock()

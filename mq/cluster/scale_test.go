@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/mq/channel"
 	"example.com/reclog/mq/internal/mqtest"
 	"example.com/reclog/store"
 )
@@ -58,5 +59,22 @@ func TestTellingMembershipDoesNotListTheQueues(t *testing.T) {
 		}
 		settle()
 		require.Less(t, mqtest.Allocations(func() { require.True(t, hub.Clusters().Member()) }), queues/2)
+	})
+}
+
+func TestARetryReadsOnlyItsOwnBacklog(t *testing.T) {
+	withChain(t, func(t *testing.T, c chain) {
+		const backlog = 2000
+		host(t, "RETURNS", c.east)
+		host(t, "REPAIRS", c.west)
+		settle()
+		send(c.till, "RETURNS", "first")
+		send(c.till, "REPAIRS", "first")
+		require.NoError(t, c.till.Channels().Stop(t.Context(), "TO.EAST", channel.StopOptions{}))
+		c.west.Stop()
+		settle()
+		without := mqtest.Allocations(settle)
+		send(c.till, "RETURNS", numbered(backlog)...)
+		require.Less(t, mqtest.Allocations(settle), without+4*backlog)
 	})
 }

@@ -23,6 +23,7 @@ type sender struct {
 
 	state    channel.State
 	broken   bool // it has failed or been stopped, and not run since
+	unswept  bool // its messages may have somewhere better to go
 	hastened time.Time
 	memos    map[string]*memo // by cluster
 	stray    string           // why it cannot start, as last reported
@@ -62,17 +63,18 @@ func (m *Manager) Observe(status channel.Status) {
 	s.state = status.State
 	switch s.state {
 	case channel.Retrying, channel.Stopped:
-		s.broken = true
+		s.broken, s.unswept = true, true
+		m.moveDue.Ring()
 	case channel.Running:
 		clear(s.memos)
-		s.broken = false
+		fallthrough
 	case channel.Inactive:
 		s.broken = false
+		m.sweepAll()
 	default:
 		return
 	}
 	m.roundDue.Ring()
-	m.moveDue.Ring()
 }
 
 // revived returns the failed sender, if any, that leads to the author of an update. That member is evidently back, and may
