@@ -541,6 +541,23 @@ func TestADeadFormerDestinationHoldsUpNothing(t *testing.T) {
 	})
 }
 
+func TestADataSetThatCannotBeOpenedIsArchivedLaterAndNotBlank(t *testing.T) {
+	inBubble(t, archive.Options{}, func(t *testing.T, r *rig) {
+		r.disk.SetHook(func(op crashfs.Op) (fault crashfs.Fault) {
+			if op.Kind == crashfs.Open && op.Mode == vfs.Direct && strings.HasSuffix(op.Path, "active.001") {
+				fault = ioError
+			}
+			return fault
+		})
+		r.fill(2)
+		r.releaseAll() // so that it is only history
+		require.Error(t, r.Offload(t.Context()))
+		r.disk.SetHook(nil)
+		require.NoError(t, r.Offload(t.Context()))
+		require.Empty(t, r.damage())
+	})
+}
+
 func TestALogRestoredFromASnapshotNeverMixesTwoHistories(t *testing.T) {
 	inBubble(t, archive.Options{To: "/vault", MaxArchives: 1}, func(t *testing.T, r *rig) {
 		r.close()

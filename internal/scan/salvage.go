@@ -59,8 +59,8 @@ func (s *salvage) Close() {
 	<-s.ready
 }
 
-// salvagePiece blanks what is damaged in every copy: to refuse it would stop the log, and save nothing. A block
-// that is needed and cannot be read is an error, since another try may read it.
+// salvagePiece blanks what is damaged in every copy: to refuse it would stop the log, and save nothing. A file
+// that cannot be opened, or a block that is needed and cannot be read, is an error, since another try may read it.
 func (src *Source) salvagePiece(p *Piece, r rba.Range) ([]byte, error) {
 	if err := src.Examine(p, r); err != nil {
 		return nil, err
@@ -73,6 +73,9 @@ func (src *Source) salvagePiece(p *Piece, r rba.Range) ([]byte, error) {
 	for _, d := range found {
 		if !d.Lost {
 			continue
+		}
+		if err := p.openFailure(); err != nil {
+			return nil, err
 		}
 		for at := d.Range.Start; at < d.Range.End; at += format.BlockBytes {
 			i := int((at - p.Range.Start) / format.BlockBytes)

@@ -91,7 +91,7 @@ func (l *life) checkNoLitter(fsys vfs.FS, m logmgr.Map) error {
 			case strings.Contains(name, ".owner"): // perhaps of an Open that crashed before it could store the destination
 			case !isArchive:
 				return broken("the partial file %s remains", path.Join(dir, name))
-			case r.End <= min(m.Bounds.First, m.Archived) && !slices.ContainsFunc(slices.Concat(m.Archives, l.keptAtRest), func(a logmgr.ArchiveStatus) bool { return a.Name == name }):
+			case r.End <= min(m.Bounds.First, l.atRest.Archived) && !slices.ContainsFunc(slices.Concat(m.Archives, l.atRest.Archives), func(a logmgr.ArchiveStatus) bool { return a.Name == name }):
 				return broken("the expired archive %s remains", path.Join(dir, name))
 			}
 		}

@@ -24,9 +24,9 @@ type life struct {
 	fs       vfs.FS
 	saboteur *saboteur
 	log      *logmgr.Log
-	// Close may expire one of these, by filling a data set, and leaves deleting it to the next Open.
-	keptAtRest []logmgr.ArchiveStatus
-	ledgers    []*ledger
+	// Close may expire an archive, by filling a data set, and leaves deleting it to the next Open.
+	atRest  logmgr.Map
+	ledgers []*ledger
 }
 
 // live gives each life a bubble of its own. That proves that no goroutine outlives the log, and sets the
@@ -143,7 +143,7 @@ func (l *life) calm() error {
 	}
 	steps := []func() error{
 		l.open, func() error { return l.submitMakingRoom(l.write, 1) }, l.read, l.endUnits, l.heal, l.rest,
-		func() error { l.keptAtRest = l.log.Map().Archives; return l.close() },
+		func() error { l.atRest = l.log.Map(); return l.close() },
 		func() error { return l.inspect(l.audit) },
 	}
 	return l.judge(inTurn(steps...), false)
