@@ -29,7 +29,8 @@ var suites = []suite{
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	signal.Ignore(syscall.SIGPIPE) // dying of it would leave gigabytes behind, and a closed socket raises it too
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := newCommand(fullDataSetBytes).ExecuteContext(ctx)
 	stop()
 	if errors.Is(err, context.Canceled) {
