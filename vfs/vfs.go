@@ -90,7 +90,11 @@ func Buffer(size int) []byte {
 	if size < hugePage {
 		return aligned(size, Alignment)
 	}
-	b := aligned(size, hugePage)
+	alignment := hugePage
+	if size%hugePage != 0 { // its ends could not both be on one, so it is not worth the memory that aligning takes
+		alignment = Alignment
+	}
+	b := aligned(size, alignment)
 	adviseHugePages(b)
 	return b
 }
