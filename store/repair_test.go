@@ -117,7 +117,7 @@ func TestAPageSetThatCannotBeReadIsRebuilt(t *testing.T) {
 	v.write(30)
 	v.abandon()
 	v.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
-		if op.Kind == crashfs.Rename {
+		if op.Kind == crashfs.Rename && strings.Contains(op.Path, "pageset") { // and not an archive
 			v.disk.SetHook(nil)
 		} else if op.Kind == crashfs.Read && op.Path == "/store/pageset.01" {
 			return crashfs.Fault{Err: crashfs.ErrIO}
