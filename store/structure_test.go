@@ -224,7 +224,8 @@ func TestAStructureKeepsToItsSizeAndBacksItselfUp(t *testing.T) {
 		}
 		return err
 	}), store.ErrFull)
-	require.Less(t, p.app.Info().Used, int64(100<<10))
+	// A backup that is under way keeps pages until it ends.
+	require.Eventually(t, func() bool { return p.app.Info().Used < 100<<10 }, 5*time.Second, time.Millisecond)
 	require.ErrorIs(t, p.app.Delete(t.Context()), store.ErrInUse)
 }
 
