@@ -24,7 +24,7 @@ func (sh *Shelf) PutBackup(ctx context.Context, s *bsds.State, name string, cont
 		if err = sh.provide(p); err == nil && i == 0 {
 			err = p.Put(ctx, name, pace(content))
 		} else if err == nil {
-			err = copyObject(ctx, homes[0], p, name)
+			err = CopyObject(ctx, homes[0], p, name)
 		}
 		if err == nil {
 			bytes, err = readBackup(ctx, p, name, func(r *backup.Reader) error {
@@ -120,7 +120,7 @@ func (sh *Shelf) replaceBackup(ctx context.Context, from, to place, name string)
 		return err
 	}
 	// The offloader may be giving a rebuilt copy the same backup.
-	if err := copyObject(ctx, from, to, name); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := CopyObject(ctx, from, to, name); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	_, err := readBackup(ctx, to, name, (*backup.Reader).Check)

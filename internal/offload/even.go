@@ -66,7 +66,7 @@ func (sh *Shelf) evenBackups(ctx context.Context, s *bsds.State) error {
 		for i, to := range homes {
 			// There are at most two, so this is the other.
 			if from := homes[len(homes)-1-i]; from.name != to.name {
-				err := cmp.Or(sh.provide(to), copyObject(ctx, from, to, b.Name))
+				err := cmp.Or(sh.provide(to), CopyObject(ctx, from, to, b.Name))
 				if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
 					return err
 				}

@@ -8,7 +8,8 @@ import (
 	"example.com/reclog/archive"
 )
 
-func copyObject(ctx context.Context, from, to place, name string) error {
+// CopyObject puts an object of one destination in another.
+func CopyObject(ctx context.Context, from, to archive.Destination, name string) error {
 	object, err := from.Open(ctx, name)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func (sh *Shelf) CopyArchives(ctx context.Context, s *bsds.State, r rba.Range, d
 		era := s.Era(at)
 		homes, err := sh.homes(ctx, s, era)
 		if err = cmp.Or(err, sh.provide(to)); err == nil {
-			err = copyObject(ctx, homes[0], to, format.ArchiveName(era.ID, next))
+			err = CopyObject(ctx, homes[0], to, format.ArchiveName(era.ID, next))
 		}
 		var index *format.Index
 		if err == nil {

@@ -107,7 +107,7 @@ func (sh *Shelf) replace(ctx context.Context, s *bsds.State, to place, r rba.Ran
 		if err := cmp.Or(sh.provide(to), to.Delete(ctx, name)); err != nil {
 			return false, err
 		}
-		if err := copyObject(ctx, from, to, name); err != nil {
+		if err := CopyObject(ctx, from, to, name); err != nil {
 			return false, err
 		}
 		sh.closeIdle()

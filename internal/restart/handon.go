@@ -1,11 +1,9 @@
 package restart
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 
@@ -26,7 +24,7 @@ func (r *Restore) HandOn(ctx context.Context, cfg Config, destinations []string)
 		}
 		last, err := to.List(ctx, r.lastArchive)
 		if err == nil && len(last) == 0 {
-			fresh, err = true, r.putAll(ctx, cfg.FS, filepath.Join(cfg.Dir, bsds.ArchiveFolder), to)
+			fresh, err = true, r.putAll(ctx, archive.Folder(cfg.FS, filepath.Join(cfg.Dir, bsds.ArchiveFolder)), to)
 		}
 		if err != nil {
 			return false, fmt.Errorf("logmgr: copy the archives to their new destination: %w", err)
@@ -42,19 +40,14 @@ func destination(ctx context.Context, cfg Config, name string) (archive.Destinat
 	return archive.Folder(cfg.FS, name), vfs.MkdirAll(cfg.FS, name) // one inside the log is not there yet
 }
 
-func (r *Restore) putAll(ctx context.Context, fsys vfs.FS, folder string, to archive.Destination) error {
-	objects, err := archive.Folder(fsys, folder).List(ctx, "")
+func (r *Restore) putAll(ctx context.Context, from, to archive.Destination) error {
+	objects, err := from.List(ctx, "")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for i, o := range objects {
 		r.Progress("filling the new destination", int64(i), int64(len(objects)))
-		f, err := fsys.Open(filepath.Join(folder, o.Name), vfs.ReadOnly)
-		if err != nil {
-			return err
-		}
-		err = to.Put(ctx, o.Name, bufio.NewReaderSize(io.NewSectionReader(f, 0, o.Size), format.FrameBytes))
-		if _ = f.Close(); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := offload.CopyObject(ctx, from, to, o.Name); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
