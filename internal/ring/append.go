@@ -155,8 +155,12 @@ func (w *Writer) nextBlock(end rba.RBA, right Right) error {
 	return nil
 }
 
-// Warm reads the start of data into the processor's cache, so that the wait for memory is not spent holding a lock.
+// Warm reads the start of a large record into the processor's cache, so that the wait for memory is not spent holding
+// a lock. For a small one it is cheaper to overlap that wait with the rest of the append.
 func Warm(data []byte) {
+	if len(data) <= smallRecordBytesMax {
+		return
+	}
 	var sum byte
 	for i := 0; i < min(len(data), 256<<10); i += 64 {
 		sum += data[i]

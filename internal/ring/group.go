@@ -115,12 +115,9 @@ func (g *group) watch() {
 // has gone on to other work, so a lone committer does not wait at all.
 func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
 
-// A small group of small records is woken in relay, each committer by the one before. The scheduler then runs them
-// all on one processor, whose cache has the lock and the buffer; that beats two processors sharing them.
-const (
-	relayMax            = 160
-	relayRecordBytesMax = 2 << 10
-)
+// Committers of small records are woken in relay, each by the one before. The scheduler then runs them all on one
+// processor, whose cache has the lock and the buffer; that beats two processors sharing them.
+const smallRecordBytesMax = 2 << 10
 
 // finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
 func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
@@ -140,7 +137,7 @@ func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
 	g.led, g.woken, g.wokenAt, served.waiting = false, served.waiting, now, 0
 	g.spare.Store(g.toLeaveBehind(next.waiting + g.waking.Add(g.woken)))
 	g.done.Store(g.begun)
-	relay := g.woken <= relayMax && bytes <= int64(g.woken)*relayRecordBytesMax
+	relay := bytes <= int64(g.woken)*smallRecordBytesMax
 	g.mu.Unlock()
 	if relay {
 		served.Signal()
@@ -155,8 +152,9 @@ func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
 // toLeaveBehind returns how many of all the committers may run while the others' records are written. That pays if
 // running them takes much longer than a write; but not if the write hardly counts, and two relays would share one lock.
 func (g *group) toLeaveBehind(all int32) int32 {
+	const fewMax = 160
 	running := time.Duration(all) * g.roundTrip
-	if running <= g.writeTime*3/2 || running > 5*g.writeTime && all <= relayMax {
+	if running <= 2*g.writeTime || running > 5*g.writeTime && all <= fewMax {
 		return 0
 	}
 	return all * 3 / 5
