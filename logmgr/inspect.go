@@ -99,13 +99,15 @@ func (in *Inspector) All(ctx context.Context, from rba.RBA) iter.Seq2[Record, er
 // [*DamageError] it goes on with the next record that can be read.
 func (in *Inspector) Select(ctx context.Context, sel Selection) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		var c scan.Cursor
+		c := cursors.Get().(*scan.Cursor)
+		defer recycleCursor(c)
 		c.Reset(in.view.Source, max(sel.From, in.view.Source.Extent().Start), in.end.RBA)
-		how := reading{all: true, stored: sel.Stored, headers: sel.Headers, to: sel.To}
+		c.Until = sel.To
+		how := reading{all: true, stored: sel.Stored, headers: sel.Headers}
 		for reported := (rba.Range{}); ; {
-			more, err := walk(ctx, &c, how, yield)
+			more, err := walk(ctx, c, how, yield)
 			if err == nil && more && sel.Follow && !in.view.Fixed {
-				if err = in.awaitGrowth(ctx, &c, sel.Idle); err == nil {
+				if err = in.awaitGrowth(ctx, c, sel.Idle); err == nil {
 					continue
 				}
 			}

@@ -70,10 +70,7 @@ func (l *Log) FollowAll(ctx context.Context, from rba.RBA) iter.Seq2[Record, err
 }
 
 // A reading says which records to yield, and how.
-type reading struct {
-	all, own, follow, stored, headers bool
-	to                                rba.RBA
-}
+type reading struct{ all, own, follow, stored, headers bool }
 
 func (l *Log) records(ctx context.Context, from rba.RBA, how reading) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
@@ -121,10 +118,7 @@ func walk(ctx context.Context, c *scan.Cursor, how reading, yield func(Record, e
 	for {
 		ok, err := c.Next(ctx)
 		if !ok {
-			return true, err
-		}
-		if how.to != 0 && c.RBA >= how.to {
-			return false, nil
+			return !c.Ended(), err
 		} else if !how.all && c.Type != format.Plain {
 			continue
 		}

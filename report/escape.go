@@ -2,7 +2,7 @@ package report
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -12,68 +12,81 @@ const hexDigits = "0123456789abcdef"
 
 // AppendPrintable appends text to b in a form that is safe on a terminal. Tabs and printable characters
 // stay as they are; each other byte becomes an escape such as \n or \x1b.
-func AppendPrintable(b, text []byte) []byte {
-	return appendEscaped(b, text, func(b, char []byte) []byte {
-		if c := char[0]; c == '\t' || c == '"' || c == '\\' {
-			return append(b, c)
-		}
-		return escapeGo(b, char)
-	})
-}
+func AppendPrintable(b, text []byte) []byte { return onTerminal.append(b, text) }
 
 // Printable is [AppendPrintable] for a string.
 func Printable(text string) string { return string(AppendPrintable(nil, []byte(text))) }
 
-// An escaper appends the escape for char, which is one UTF-8 sequence or one stray byte.
-type escaper func(b, char []byte) []byte
+var (
+	inGo       = newEscaper("", escapeGo)
+	inJSON     = newEscaper("", escapeJSON)
+	onTerminal = newEscaper("\t\"\\", escapeGo)
+	wholeJSON  = newEscaper(`"\`, escapeJSON)
+)
 
-func appendQuoted(b, text []byte, escape escaper) []byte {
-	return append(appendEscaped(append(b, '"'), text, escape), '"')
+// An escaper makes text printable. Its table spares it a branch for each tab, quote and line end, which in real text
+// cannot be predicted.
+type escaper struct {
+	short [256]shortForm
+	long  func(b, char []byte) []byte // appends the escape for one UTF-8 sequence, or one stray byte
 }
 
-// appendEscaped copies text, and calls escape for quotes, backslashes and all that is not printable.
-func appendEscaped(b, text []byte, escape escaper) []byte {
-	for {
-		n := plainPrefix(text)
-		b, text = append(b, text[:n]...), text[n:]
-		if len(text) == 0 {
-			return b
+// A shortForm is the one or two bytes that stand for a byte, if length is not 0.
+type shortForm struct{ bytes, length uint16 }
+
+// newEscaper returns one that escapes quotes, backslashes and all that is not printable, but for the bytes to keep.
+func newEscaper(keep string, long func(b, char []byte) []byte) *escaper {
+	e := &escaper{long: long}
+	for c := ' '; c <= '~'; c++ {
+		e.short[c] = shortForm{uint16(c), 1}
+	}
+	for c, letter := range map[byte]uint16{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'} {
+		e.short[c] = shortForm{'\\' | letter<<8, 2}
+	}
+	for _, c := range keep {
+		e.short[c] = shortForm{uint16(c), 1}
+	}
+	return e
+}
+
+func (e *escaper) appendQuoted(b, text []byte) []byte {
+	return append(e.append(append(b, '"'), text), '"')
+}
+
+func (e *escaper) append(b, text []byte) []byte {
+	const stepBytes = 4 << 10 // bounds the room that is made and not used
+	for len(text) > 0 {
+		step := text[:min(len(text), stepBytes)]
+		b = slices.Grow(b, 2*len(step))
+		read, written := e.putShort(b[len(b):cap(b)], step)
+		if b, text = b[:len(b)+written], text[read:]; read == len(step) {
+			continue
 		}
 		r, size := utf8.DecodeRune(text)
 		if size > 1 && strconv.IsPrint(r) {
 			b = append(b, text[:size]...)
 		} else {
-			b = escape(b, text[:size])
+			b = e.long(b, text[:size])
 		}
 		text = text[size:]
 	}
+	return b
 }
 
-// plainPrefix counts the leading bytes that are printable ASCII, and neither a quote nor a backslash.
-func plainPrefix(text []byte) (n int) {
-	const each = 0x0101010101010101
-	for ; n+8 <= len(text); n += 8 {
-		// Each term sets the top bit of the bytes that it objects to. A carry or borrow can mark a plain
-		// byte too, but only after one that is rightly marked.
-		w := binary.LittleEndian.Uint64(text[n:])
-		marks := (w | (w + each) | (w - ' '*each) | ((w ^ '"'*each) - each) | ((w ^ '\\'*each) - each)) & (0x80 * each)
-		if marks != 0 {
-			return n + bits.TrailingZeros64(marks)/8
+// putShort goes on until it meets a byte that has no short form.
+func (e *escaper) putShort(room, text []byte) (read, written int) {
+	for i, c := range text {
+		form := e.short[c]
+		if form.length == 0 {
+			return i, written
 		}
+		binary.LittleEndian.PutUint16(room[written:written+2], form.bytes)
+		written += int(form.length)
 	}
-	for n < len(text) && ' ' <= text[n] && text[n] <= '~' && text[n] != '"' && text[n] != '\\' {
-		n++
-	}
-	return n
+	return len(text), written
 }
-
-// shortEscapes holds the letter after the backslash, for the escapes that Go and JSON share.
-var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
 
 func escapeGo(b, char []byte) []byte {
-	if letter := shortEscapes[char[0]]; letter != 0 {
-		return append(b, '\\', letter)
-	}
 	for _, c := range char {
 		b = append(b, '\\', 'x', hexDigits[c>>4], hexDigits[c&15])
 	}
@@ -81,9 +94,6 @@ func escapeGo(b, char []byte) []byte {
 }
 
 func escapeJSON(b, char []byte) []byte {
-	if letter := shortEscapes[char[0]]; letter != 0 {
-		return append(b, '\\', letter)
-	}
 	r, _ := utf8.DecodeRune(char)
 	for _, u := range utf16.AppendRune(make([]uint16, 0, 2), r) {
 		b = append(b, '\\', 'u', hexDigits[u>>12], hexDigits[u>>8&15], hexDigits[u>>4&15], hexDigits[u&15])

@@ -106,7 +106,7 @@ type encoded struct {
 
 func (x exact) MarshalJSON() ([]byte, error) {
 	if utf8.ValidString(string(x)) {
-		return appendQuoted(nil, []byte(x), escapeJSON), nil
+		return inJSON.appendQuoted(nil, []byte(x)), nil
 	}
 	return json.Marshal(encoded{[]byte(x)})
 }

@@ -38,7 +38,8 @@ type Options struct {
 	Stored bool
 	// Follow waits for a single running log to grow, until the context ends.
 	Follow bool
-	// Progress, if not nil, is called now and then with the bytes of log read and to be read in all.
+	// Progress, if not nil, is called now and then with the bytes of log read and to be read in all. Its calls, and those
+	// of the writer, come one at a time, but from any goroutine.
 	Progress func(done, total int64)
 	// Warn, if not nil, is told why the report may lack what is looked for.
 	Warn func(reason string)

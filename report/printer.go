@@ -14,7 +14,7 @@ const flushBytes = 64 << 10
 
 // A printer gathers lines into large writes, and keeps count of the damage that it has printed.
 type printer struct {
-	w      io.Writer
+	w      io.Writer // if nil, the lines stay in buf
 	format Format
 	buf    []byte
 	clock  clock
@@ -26,7 +26,7 @@ type printer struct {
 
 // flushIfFull is called after each line.
 func (p *printer) flushIfFull() error {
-	if len(p.buf) < flushBytes {
+	if len(p.buf) < flushBytes || p.w == nil {
 		return nil
 	}
 	return p.flush()
@@ -60,19 +60,16 @@ func AppendJSON[T any](b []byte, value T) ([]byte, error) {
 		return b, err
 	}
 	// encoding/json lets through characters that a terminal acts on, such as DEL and the C1 controls.
-	return append(appendEscaped(b, text, func(b, char []byte) []byte {
-		if c := char[0]; c == '"' || c == '\\' {
-			return append(b, c)
-		}
-		return escapeJSON(b, char)
-	}), '\n'), nil
+	return append(wholeJSON.append(b, text), '\n'), nil
 }
 
-func (p *printer) flush() error {
+func (p *printer) flush() error { return p.flushTo(p.w) }
+
+func (p *printer) flushTo(w io.Writer) error {
 	if len(p.buf) == 0 {
 		return nil
 	}
-	_, err := p.w.Write(p.buf)
+	_, err := w.Write(p.buf)
 	p.buf = p.buf[:0]
 	return err
 }

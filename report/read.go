@@ -111,21 +111,38 @@ func (r *pass) read(ctx context.Context) error {
 	if len(r.readers) != 1 {
 		return r.merge(ctx)
 	}
+	in := r.readers[0]
+	more, err := r.readUntil(ctx, in, r.striped(in))
+	if !more {
+		return err
+	}
+	if err = r.readStripes(ctx, in); err == nil {
+		_, err = r.readUntil(ctx, in, rba.Range{})
+	}
+	return err
+}
+
+// readUntil reads from in.from on. If it meets a record in the range, it leaves in.from there and says that there is more.
+func (r *pass) readUntil(ctx context.Context, in *reader, until rba.Range) (more bool, _ error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var unwritten error
-	in, idle := r.readers[0], func() {
+	idle := func() {
 		if unwritten = r.flush(); unwritten != nil {
 			stop()
 		}
 	}
 	for rec, err := range r.records(ctx, in, idle) {
+		if err == nil && until.Contains(rec.RBA) {
+			in.from = rec.RBA
+			return true, nil
+		}
 		r.entry.Record = rec
 		if more, err := r.take(in, err); !more {
-			return cmp.Or(unwritten, err)
+			return false, cmp.Or(unwritten, err)
 		}
 	}
-	return nil
+	return false, nil
 }
 
 func (r *pass) merge(ctx context.Context) error {
@@ -158,15 +175,19 @@ func (r *pass) take(in *reader, err error) (more bool, _ error) {
 		return true, nil
 	}
 	e.log, log.first, log.last, log.lastLRSN = log, cmp.Or(log.first, e.RBA), e.RBA, e.LRSN
-	if e.RBA >= in.at+progressBytes && r.Progress != nil {
-		in.at = e.RBA
-		r.progress()
-	}
+	r.progress(in, e.RBA)
 	err = r.visit(e.RBA >= in.span.Start && e.LRSN >= r.LRSNStart)
 	return err == nil, err
 }
 
-func (r *pass) progress() {
+func (r *pass) progress(in *reader, at rba.RBA) {
+	if at >= in.at+progressBytes && r.Progress != nil {
+		in.at = at
+		r.tellProgress()
+	}
+}
+
+func (r *pass) tellProgress() {
 	var done, total int64
 	for _, in := range r.readers {
 		done, total = done+int64(in.at-in.span.Start), total+in.span.Bytes()

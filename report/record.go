@@ -51,16 +51,16 @@ func (p *printer) appendJSON(b []byte, rec *entry) []byte {
 
 // word quotes a name, unless it would pass for one word as it is.
 func word(name string) string {
-	if plainPrefix([]byte(name)) == len(name) && !strings.Contains(name, " ") {
+	if !strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' }) {
 		return name
 	}
-	return string(appendQuoted(nil, []byte(name), escapeGo))
+	return string(inGo.appendQuoted(nil, []byte(name)))
 }
 
 // quote returns a name as a value of this format.
 func (f Format) quote(name string) string {
 	if f == JSON {
-		return string(appendQuoted(nil, []byte(name), escapeJSON))
+		return string(inJSON.appendQuoted(nil, []byte(name)))
 	}
 	return word(name)
 }
@@ -131,7 +131,7 @@ func (p *printer) appendField(b []byte, f *field, data []byte) []byte {
 func (f *field) appendText(b, data []byte) []byte {
 	b = append(b, ' ')
 	if utf8.Valid(data) {
-		return appendQuoted(append(append(b, f.name...), '='), data, escapeGo)
+		return inGo.appendQuoted(append(append(b, f.name...), '='), data)
 	}
 	return hex.AppendEncode(append(append(b, f.prefix...), "hex="...), data)
 }
@@ -139,7 +139,7 @@ func (f *field) appendText(b, data []byte) []byte {
 func (f *field) appendJSON(b, data []byte) []byte {
 	b = append(b, `,"`...)
 	if utf8.Valid(data) {
-		return appendQuoted(append(append(b, f.name...), `":`...), data, escapeJSON)
+		return inJSON.appendQuoted(append(append(b, f.name...), `":`...), data)
 	}
 	return append(base64.StdEncoding.AppendEncode(append(append(b, f.prefix...), `base64":"`...), data), '"')
 }

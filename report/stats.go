@@ -15,18 +15,39 @@ type tally struct {
 	Compressed int64 `json:"compressed"`
 }
 
+func (t *tally) add(o tally) {
+	*t = tally{t.Records + o.Records, t.Bytes + o.Bytes, t.Compressed + o.Compressed}
+}
+
 // tallies counts records by resource manager and type.
 type tallies [256]*[256]tally
 
-func (ts *tallies) add(e *entry) {
-	if ts[e.RM] == nil {
-		ts[e.RM] = new([256]tally)
+func (ts *tallies) of(rm logmgr.ResourceManager) *[256]tally {
+	if ts[rm] == nil {
+		ts[rm] = new([256]tally)
 	}
-	t := &ts[e.RM][e.Type]
+	return ts[rm]
+}
+
+func (ts *tallies) add(e *entry) {
+	t := &ts.of(e.RM)[e.Type]
 	t.Records++
 	t.Bytes += int64(e.StoredBytes)
 	if e.Codec != compress.Raw {
 		t.Compressed++
+	}
+}
+
+// takeOver adds the counts of others, and leaves them at 0.
+func (ts *tallies) takeOver(others *tallies) {
+	for rm, types := range others {
+		if types == nil {
+			continue
+		}
+		for kind, t := range types {
+			ts.of(logmgr.ResourceManager(rm))[kind].add(t)
+		}
+		clear(types[:])
 	}
 }
 
@@ -52,7 +73,7 @@ func gatherStats(logs []*history) stats {
 			for kind, t := range types {
 				if t.Records > 0 {
 					s.Rows = append(s.Rows, statsRow{log.name, log.managers[rm], logmgr.RecordType(kind).String(), t})
-					s.tally = tally{s.Records + t.Records, s.Bytes + t.Bytes, s.Compressed + t.Compressed}
+					s.add(t)
 				}
 			}
 		}

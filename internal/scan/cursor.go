@@ -19,6 +19,7 @@ const windowBytesMax = 256 << 10
 type Cursor struct {
 	Source *Source
 	Limit  rba.RBA // the end of the durable blocks; it may be raised between calls
+	Until  rba.RBA // if not 0, no record from this on is yielded; Reset clears it
 
 	After rba.RBA // for the caller to note how far it has consumed; Reset sets it to from
 
@@ -27,7 +28,6 @@ type Cursor struct {
 	RBA rba.RBA
 
 	from     rba.RBA // records before this are passed over
-	until    rba.RBA // if not 0, no block from this on is searched for records
 	block    format.BlockHeader
 	rest     []byte  // the block's bytes after the current header
 	skip     int     // how many of them are the current record's
@@ -48,7 +48,7 @@ func (c *Cursor) Seek(from rba.RBA) {
 
 // Reset readies a used cursor for another source or place, keeping its buffers.
 func (c *Cursor) Reset(src *Source, from, limit rba.RBA) {
-	c.Source, c.Limit, c.After, c.until, c.window = src, limit, from, 0, c.window[:0]
+	c.Source, c.Limit, c.After, c.Until, c.window = src, limit, from, 0, c.window[:0]
 	if cap(c.joined)+cap(c.expanded) > 2*windowBytesMax {
 		c.joined, c.expanded = nil, nil
 	}
@@ -59,7 +59,7 @@ func (c *Cursor) Reset(src *Source, from, limit rba.RBA) {
 func (c *Cursor) Next(ctx context.Context) (bool, error) {
 	for {
 		if c.rest = c.rest[c.skip:]; len(c.rest) == 0 {
-			if c.skip = 0; c.next >= c.Limit || c.until != 0 && c.next >= c.until {
+			if c.skip = 0; c.next >= c.Limit || c.beyond(c.next) {
 				return false, nil
 			}
 			if err := c.load(ctx); err != nil {
@@ -69,6 +69,10 @@ func (c *Cursor) Next(ctx context.Context) (bool, error) {
 			continue
 		}
 		c.RBA = c.block.RBA + rba.RBA(c.block.Used-len(c.rest))
+		if c.beyond(c.RBA) {
+			c.Seek(c.RBA)
+			return false, nil
+		}
 		size, err := c.Parse(c.rest, c.block.Width)
 		if err != nil {
 			return false, c.Malformed()
@@ -90,9 +94,14 @@ func (c *Cursor) Next(ctx context.Context) (bool, error) {
 	}
 }
 
+func (c *Cursor) beyond(at rba.RBA) bool { return c.Until != 0 && at >= c.Until }
+
+// Ended reports whether Next, which has returned false, has come to Until.
+func (c *Cursor) Ended() bool { return c.beyond(c.Position()) }
+
 // Find is Next, for a cursor that has just been placed, that yields only a record at exactly this RBA.
 func (c *Cursor) Find(ctx context.Context, at rba.RBA) (bool, error) {
-	c.until = format.Floor(at) + format.BlockBytes
+	c.Until = at + 1
 	ok, err := c.Next(ctx)
 	return ok && c.RBA == at, err
 }
