@@ -47,7 +47,9 @@ func readBackup(ctx context.Context, p place, name string, use func(*backup.Read
 		return 0, err
 	}
 	defer object.Close()
-	r, err := backup.NewReader(stream(ctx, object))
+	content := newStream(ctx, object, 0)
+	defer content.close()
+	r, err := backup.NewReader(content)
 	if err == nil && r.Name != name {
 		err = fmt.Errorf("%w: it holds %q", backup.ErrDamaged, r.Name)
 	} else if err == nil {

@@ -1,11 +1,12 @@
 package offload
 
 import (
-	"bufio"
 	"context"
 	"io"
+	"sync"
 
 	"example.com/reclog/archive"
+	"example.com/reclog/vfs"
 )
 
 // CopyObject puts an object of one destination in another.
@@ -15,21 +16,87 @@ func CopyObject(ctx context.Context, from, to archive.Destination, name string) 
 		return err
 	}
 	defer object.Close()
-	return to.Put(ctx, name, stream(ctx, object))
+	content := newStream(ctx, object, 0)
+	defer content.close()
+	return to.Put(ctx, name, content)
 }
 
-func stream(ctx context.Context, object archive.Object) io.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(objectReader{ctx, object}, 0, object.Size()), spanBytes)
-}
+// A stream keeps so many spans on their way.
+const (
+	spanBytes  = 1 << 20
+	spansAhead = 3
+)
 
-type objectReader struct {
-	ctx    context.Context
+var spanBuffers = sync.Pool{New: func() any { return (*[spanBytes]byte)(vfs.Buffer(spanBytes)) }}
+
+// A stream reads an object in order, and fetches what comes next while its caller deals with what has come.
+type stream struct {
+	ctx    context.Context // of the caller, who may change between reads
 	object archive.Object
+	offset int64   // of the next byte to be read
+	spans  []*span // the first has that byte
+
+	fetching context.Context
+	stop     context.CancelFunc
 }
 
-func (o objectReader) ReadAt(p []byte, offset int64) (int, error) {
-	if err := o.object.ReadAt(o.ctx, p, offset); err != nil {
+// A span starts at a multiple of its size, so that a folder reads it from the disk and leaves the page cache alone.
+type span struct {
+	bytes   *[spanBytes]byte
+	fetched chan struct{}
+	err     error
+}
+
+func newStream(ctx context.Context, object archive.Object, offset int64) *stream {
+	s := &stream{ctx: ctx, object: object, offset: offset}
+	s.fetching, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	return s
+}
+
+func (s *stream) Read(p []byte) (int, error) {
+	size, within := s.object.Size(), s.offset%spanBytes
+	if s.offset >= size {
+		return 0, io.EOF
+	} else if err := s.ctx.Err(); err != nil {
 		return 0, err
 	}
-	return len(p), nil
+	for at := s.offset - within + int64(len(s.spans))*spanBytes; at < size && len(s.spans) < spansAhead; at += spanBytes {
+		s.spans = append(s.spans, s.fetch(at, min(spanBytes, size-at)))
+	}
+	first := s.spans[0]
+	select {
+	case <-first.fetched:
+	case <-s.ctx.Done():
+		return 0, s.ctx.Err()
+	}
+	if first.err != nil {
+		return 0, first.err
+	}
+	n := copy(p, first.bytes[within:min(spanBytes, within+size-s.offset)])
+	if s.offset += int64(n); within+int64(n) == spanBytes {
+		s.dropSpan()
+	}
+	return n, nil
+}
+
+func (s *stream) fetch(offset, size int64) *span {
+	next := &span{bytes: spanBuffers.Get().(*[spanBytes]byte), fetched: make(chan struct{})}
+	go func() {
+		defer close(next.fetched)
+		next.err = s.object.ReadAt(s.fetching, next.bytes[:size], offset)
+	}()
+	return next
+}
+
+func (s *stream) dropSpan() {
+	<-s.spans[0].fetched
+	spanBuffers.Put(s.spans[0].bytes)
+	s.spans[0], s.spans = nil, s.spans[1:]
+}
+
+// close waits for every fetch. It leaves the object open.
+func (s *stream) close() {
+	for s.stop(); len(s.spans) > 0; {
+		s.dropSpan()
+	}
 }

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"runtime"
+	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -13,23 +16,27 @@ import (
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/rba"
-	"example.com/reclog/vfs"
 )
-
-// spanBytes is how much of an archive is fetched at once when it is being read in order.
-const spanBytes = 2 << 20
 
 // A reader reads one archive in one place, for one goroutine at a time.
 type reader struct {
 	path   string
 	object archive.Object
 	index  *format.Index
+	stream *stream // nil until frames are read in order
 
 	zstd       *zstd.Decoder
-	span       []byte // stored bytes
-	spanOffset int64
-	blocks     []byte // frame number frame, expanded
-	frame      int
+	frame      int          // the last that was asked for
+	streak     int          // how many before that were asked for in order
+	expansions [3]expansion // frame i's is at i%3
+}
+
+// An expansion is a frame that is being expanded, or has been.
+type expansion struct {
+	holds  rba.Range
+	stored []byte
+	blocks []byte // short if the frame is bad
+	done   sync.WaitGroup
 }
 
 // openReader returns a [fault.DamageError] if the archive is missing or is not the one that its name says.
@@ -62,69 +69,108 @@ func openReader(ctx context.Context, p place, log format.LogID, r rba.Range) (_ 
 	return rd, nil
 }
 
-func (rd *reader) close() { _ = rd.object.Close() }
+func (rd *reader) close() {
+	for i := range rd.expansions {
+		rd.expansions[i].done.Wait()
+	}
+	rd.closeStream()
+	_ = rd.object.Close()
+}
+
+func (rd *reader) closeStream() {
+	if rd.stream != nil {
+		rd.stream.close()
+		rd.stream = nil
+	}
+}
 
 func (rd *reader) damage(r rba.Range, cause string) error {
 	return &fault.DamageError{File: rd.path, Range: r, Cause: cause, Lost: true}
 }
 
-// stored returns frame i as it is stored, checked. With ahead set, it fetches those after it too.
-func (rd *reader) stored(ctx context.Context, i int, ahead bool) ([]byte, error) {
+// stored returns frame i as it is stored, checked, in buf if that has room. With inOrder set, it fetches ahead.
+func (rd *reader) stored(ctx context.Context, buf []byte, i int, inOrder bool) (_ []byte, err error) {
 	f := rd.index.Frames[i]
-	if f.Offset < rd.spanOffset || f.Offset+int64(f.Bytes) > rd.spanOffset+int64(len(rd.span)) {
-		offset, size := f.Offset, int64(f.Bytes)
-		if ahead { // aligned, so that a folder reads it from the disk and leaves the page cache alone
-			offset &^= vfs.Alignment - 1
-			size = min(spanBytes, rd.object.Size()-offset)
-		}
-		if int64(cap(rd.span)) < size {
-			rd.span = vfs.Buffer(int(size))
-		}
-		rd.span, rd.spanOffset = rd.span[:size], offset
-		if err := rd.object.ReadAt(ctx, rd.span, offset); err != nil {
-			rd.span = rd.span[:0]
-			return nil, err
-		}
+	if inOrder && (rd.stream == nil || rd.stream.offset != f.Offset) {
+		rd.closeStream()
+		rd.stream = newStream(ctx, rd.object, f.Offset)
 	}
-	b := rd.span[f.Offset-rd.spanOffset:][:f.Bytes]
-	if format.Checksum(b) != f.Checksum {
-		rd.span = rd.span[:0]
-		return nil, rd.damage(rd.index.FrameRange(i), format.ErrChecksum.Error())
+	if buf = slices.Grow(buf[:0], f.Bytes)[:f.Bytes]; inOrder {
+		rd.stream.ctx = ctx
+		if _, err = io.ReadFull(rd.stream, buf); err != nil || i == len(rd.index.Frames)-1 {
+			rd.closeStream()
+		}
+	} else {
+		err = rd.object.ReadAt(ctx, buf, f.Offset)
 	}
-	return b, nil
+	if err == nil && format.Checksum(buf) != f.Checksum {
+		err = rd.damage(rd.index.FrameRange(i), format.ErrChecksum.Error())
+	}
+	return buf, err
 }
 
-// from returns the blocks from at to the end of their frame, which are valid until the next call.
+// from returns the blocks from at to the end of their frame, which are valid until the next call. If frames are read in
+// order, other processors expand the next ones meanwhile.
 func (rd *reader) from(ctx context.Context, at rba.RBA) ([]byte, error) {
 	i := int((at - rd.index.Range.Start) / format.FrameBytes)
-	r := rd.index.FrameRange(i)
-	if i != rd.frame {
-		stored, err := rd.stored(ctx, i, i == rd.frame+1)
-		if err != nil {
-			return nil, err
-		}
-		if rd.zstd == nil {
-			rd.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(2*format.FrameBytes))
-			rd.blocks = make([]byte, 0, r.Bytes()+64)
-		}
-		blocks, err := rd.zstd.DecodeAll(stored, rd.blocks[:0])
-		if rd.frame = -2; err != nil || int64(len(blocks)) != r.Bytes() {
-			return nil, rd.damage(r, "a frame does not expand")
-		}
-		rd.blocks, rd.frame = blocks, i
+	if i == rd.frame+1 {
+		rd.streak++
+	} else if i != rd.frame {
+		rd.streak = 0
 	}
-	return rd.blocks[at-r.Start:], nil
+	inOrder := rd.streak >= 2 // a rollback, which reads backwards, takes one step forward
+	rd.frame = i
+	x, err := rd.expand(ctx, i, inOrder)
+	if err != nil {
+		return nil, err
+	}
+	for j := i + 1; inOrder && err == nil && j < min(i+len(rd.expansions), len(rd.index.Frames)); j++ {
+		if _, err = rd.expand(ctx, j, true); err != nil {
+			rd.streak = 0 // the fault is met again in its turn
+		}
+	}
+	if x.done.Wait(); int64(len(x.blocks)) != x.holds.Bytes() {
+		return nil, rd.damage(x.holds, "a frame does not expand")
+	}
+	return x.blocks[at-x.holds.Start:], nil
+}
+
+// expand starts expanding frame i, unless that has been seen to.
+func (rd *reader) expand(ctx context.Context, i int, inOrder bool) (_ *expansion, err error) {
+	x, r := &rd.expansions[i%len(rd.expansions)], rd.index.FrameRange(i)
+	if x.holds == r {
+		return x, nil
+	}
+	x.done.Wait()
+	if x.stored, err = rd.stored(ctx, x.stored, i, inOrder); err != nil {
+		return nil, err
+	}
+	if rd.zstd == nil {
+		rd.zstd, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(len(rd.expansions)), zstd.WithDecoderMaxMemory(2*format.FrameBytes))
+	}
+	work := func() {
+		const slack = 64 // lets zstd copy whole words
+		blocks, err := rd.zstd.DecodeAll(x.stored, slices.Grow(x.blocks[:0], format.FrameBytes+slack))
+		if x.blocks = blocks; err != nil {
+			x.blocks = nil
+		}
+	}
+	if x.holds = r; inOrder && len(x.stored) < format.FrameBytes*7/8 {
+		x.done.Go(work)
+	} else { // it is wanted at once, or is little more than a copy
+		work()
+	}
+	return x, nil
 }
 
 // checkStored reads the whole archive back, without expanding it.
-func (rd *reader) checkStored(ctx context.Context) error {
-	for i := range rd.index.Frames {
-		if _, err := rd.stored(ctx, i, true); err != nil {
-			return err
-		}
+func (rd *reader) checkStored(ctx context.Context) (err error) {
+	var buf []byte
+	for i := 0; i < len(rd.index.Frames) && err == nil; i++ {
+		buf, err = rd.stored(ctx, buf, i, true)
 		runtime.Gosched()
 	}
-	return nil
+	return err
 }
 
 // verify reads an archive back, and returns its index if it is as it was stored.
