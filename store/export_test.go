@@ -12,3 +12,13 @@ func SetBurialLease(t *testing.T, d time.Duration) {
 	burialLease = d
 	t.Cleanup(func() { burialLease = was })
 }
+
+// Seated reports whether the transaction has read something from a seat, and has no lock on it.
+func (tx *Tx) Seated() bool {
+	if tx.seat == nil {
+		return false
+	}
+	tx.seat.mu.Lock()
+	defer tx.seat.mu.Unlock()
+	return len(tx.seat.tables) > 0
+}

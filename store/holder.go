@@ -127,7 +127,15 @@ func (sp *space) enrol(h *holder) {
 
 // blocker returns the other open transaction that has changed an entry, if one has.
 func (h *holder) blocker(obj *object, t tag) *holder {
-	if obj.writers == 0 || t.stamp() == h.stamp {
+	if t.stamp() == h.stamp {
+		return nil
+	}
+	return obj.changer(t)
+}
+
+// changer returns the open transaction that has changed an entry, if one has.
+func (obj *object) changer(t tag) *holder {
+	if obj.writers == 0 {
 		return nil
 	}
 	return obj.space.holders[t.stamp()]

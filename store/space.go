@@ -14,7 +14,7 @@ type core struct {
 	idPrefix string
 
 	// mu guards the rest, every space and every page. It is never held across a call to a log.
-	mu        logmgr.Mutex
+	mu        latch
 	scratch   btree.Scratch
 	start     []byte
 	active    []*holder

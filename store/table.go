@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"example.com/reclog/store/internal/btree"
 	"example.com/reclog/store/internal/lock"
 )
@@ -13,7 +15,12 @@ func (t *Table) Name() string { return string(t.name) }
 
 // Get returns the value of a key, which the caller owns, or [ErrNotFound].
 func (tx *Tx) Get(t *Table, key []byte) ([]byte, error) {
-	return tx.get(t, key, tx.readMode())
+	if value, found, ok := tx.glance(t, key); !ok {
+		return tx.get(t, key, tx.readMode())
+	} else if found {
+		return value, nil
+	}
+	return nil, ErrNotFound
 }
 
 func (tx *Tx) readMode() lock.Mode {
@@ -61,8 +68,8 @@ func (tx *Tx) lockEntry(t *Table, key []byte, mode lock.Mode) (e entry, err erro
 		return e, err
 	}
 	for h := tx.h; ; {
-		if e.Item, e.found, err = t.tree.Get(key); err != nil {
-			return e, err
+		if e.Item, e.found, err = t.tree.Fetch(key, &tx.s.mu); err != nil || tx.s.refusal != nil {
+			return e, cmp.Or(tx.s.refusal, err)
 		} else if e.tag = 0; e.found {
 			e.tag = tag(e.Tag())
 		}

@@ -17,6 +17,7 @@ type Tx struct {
 	ctx  context.Context
 	h    *holder      // nil until it first needs one
 	unit *logmgr.Unit // likewise
+	seat *seat        // if it has had one; whoever unseats it sets h, so that is then read only under the latch
 
 	born       uint64
 	readOnly   bool
@@ -24,6 +25,7 @@ type Tx struct {
 	ended      bool
 	final      bool  // it has made a change that cannot be undone
 	doom       error // why it can only be rolled back
+	gets       int
 	changes    int
 	winner     *lock.Owner // whom it was waiting for when it lost a deadlock
 	winnerBorn uint64
@@ -219,7 +221,7 @@ func (tx *Tx) Commit() error {
 	switch {
 	case errors.Is(err, ErrUnknownOutcome):
 		tx.ended = true
-		tx.s.settle(tx.h, err)
+		tx.settle(err)
 	case err != nil:
 		if _ = tx.Rollback(); tx.final {
 			err = fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
@@ -245,19 +247,26 @@ func (tx *Tx) beforeEnd() error {
 }
 
 func (tx *Tx) finish(committed bool) {
-	if tx.ended = true; tx.h != nil {
+	tx.leaveSeat()
+	if tx.ended = true; tx.h == nil {
+		return
+	} else if tx.readOnly {
+		tx.s.mu.endView(func() { tx.s.finish(tx.h, committed) })
+	} else {
 		tx.s.mu.Lock()
 		defer tx.s.mu.Unlock()
 		tx.s.finish(tx.h, committed)
-		tx.h = nil
 	}
+	tx.h = nil
 }
 
 // settle keeps the locks of a commit that nobody waits for until it is durable, lest others see what a crash could
 // take back.
-func (s *Store) settle(h *holder, cause error) {
+func (tx *Tx) settle(cause error) {
+	s := tx.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	h := tx.h
 	if errors.Is(cause, ErrFailed) {
 		s.fail(cause)
 	}

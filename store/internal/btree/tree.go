@@ -4,6 +4,7 @@ package btree
 
 import (
 	"bytes"
+	"sync"
 
 	"example.com/reclog/store/internal/pager"
 )
@@ -120,6 +121,43 @@ func (t *Tree) Get(key []byte) (_ Item, found bool, _ error) {
 		return Item{leaf.cell(i)}, true, nil
 	}
 	return Item{}, false, nil
+}
+
+// A Look is what Peek finds.
+type Look struct {
+	Item
+	Found   bool
+	Missing pager.Ref // if not 0, a page on the way that is not cached, so nothing is known
+	Hits    uint64    // for the caller to add to the pool's
+}
+
+// Peek is Get, but reads no file and changes nothing, so calls may overlap each other.
+func (t *Tree) Peek(key []byte) (look Look) {
+	for r := t.Root; r != 0; {
+		n := node{t.Set.Cached(r)}
+		if n.Page == nil {
+			return Look{Missing: r}
+		} else if look.Hits++; !n.leaf() {
+			r = n.child(n.route(key))
+			continue
+		}
+		if i, found := n.search(key); found {
+			look.cell, look.Found = n.cell(i), true
+		}
+		break
+	}
+	return look
+}
+
+// Fetch is Get, but releases mu while it reads a page, so the tree may change first.
+func (t *Tree) Fetch(key []byte, mu sync.Locker) (_ Item, found bool, _ error) {
+	look := t.Peek(key)
+	if look.Missing == 0 {
+		t.Set.Pool.Hits += look.Hits
+		return look.Item, look.Found, nil
+	}
+	t.Set.Fetch(look.Missing, mu)
+	return t.Get(key)
 }
 
 // Ascend visits the items from a key on, until visit returns false. visit must not change the tree.

@@ -35,6 +35,8 @@ type Table struct {
 	spare     []*keyLock
 	exclusive []*keyLock
 	ranges    []*rangeLock
+
+	exclusiveRanges int
 }
 
 type keyLock struct {
@@ -137,6 +139,10 @@ func (t *Table) Writer(key []byte) *Owner {
 	return nil
 }
 
+// AllShared reports whether no lock could be in a reader's way. It looks at nothing that the release of shared locks
+// changes, so it may overlap that.
+func (t *Table) AllShared() bool { return len(t.exclusive)+t.exclusiveRanges == 0 }
+
 func (t *Table) add(key []byte) *keyLock {
 	if t.keys == nil {
 		t.keys = map[string]*keyLock{}
@@ -187,6 +193,9 @@ func (o *Owner) Range(t *Table, low, high []byte, mode Mode) (blocker *Owner) {
 	if own == nil {
 		own = &rangeLock{t, o, low, high, mode}
 		t.ranges, o.ranges = append(t.ranges, own), append(o.ranges, own)
+		if mode != Shared {
+			t.exclusiveRanges++
+		}
 	} else if own.high != nil && before(own.high, high) {
 		own.high = high
 	}
@@ -252,7 +261,9 @@ func (o *Owner) Release() {
 	}
 	for _, r := range o.ranges {
 		i := slices.Index(r.table.ranges, r)
-		r.table.ranges = slices.Delete(r.table.ranges, i, i+1)
+		if r.table.ranges = slices.Delete(r.table.ranges, i, i+1); r.mode != Shared {
+			r.table.exclusiveRanges--
+		}
 	}
 	clear(o.keys)
 	clear(o.ranges)

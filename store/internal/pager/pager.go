@@ -3,7 +3,7 @@
 // The files always hold one whole image of the store. A save writes the changed pages to free places, and then
 // switches the root, which is in page set 0 and covers them all.
 //
-// Nothing here locks. The caller holds one mutex for every call, and lends it to a save.
+// Nothing here locks. The caller holds one mutex for every call, and lends it to a save or a fetch.
 package pager
 
 import (
@@ -57,7 +57,7 @@ func (p *Pager) Pool(id int) *Pool {
 // Define makes a page set, or moves it to another pool.
 func (p *Pager) Define(id, pool int) *Set {
 	if p.Sets[id] == nil {
-		p.Sets[id] = &Set{ID: id, pager: p, path: filepath.Join(p.dir, FileName(id))}
+		p.Sets[id] = &Set{ID: id, pager: p, path: filepath.Join(p.dir, FileName(id)), fetching: map[uint32]uint64{}}
 	}
 	p.Sets[id].Pool = p.Pool(pool)
 	return p.Sets[id]

@@ -28,8 +28,8 @@ type frame struct {
 	set     *Set
 	pool    *Pool
 	number  uint32
-	index   int  // in the pool
-	used    bool // since the hand last passed
+	index   int         // in the pool
+	used    atomic.Bool // since the hand last passed
 	dirty   bool
 	writing bool // a save has a copy on its way to the file
 	carved  bool // from a slab, so dropping it would free no memory
@@ -64,8 +64,10 @@ func (p *Pool) Bytes() (size, used int64) {
 
 func (p *Pool) take(s *Set, number uint32) *frame {
 	f := p.vacant()
-	*f = frame{page: f.page, carved: f.carved, set: s, pool: p, number: number, index: len(p.frames), used: true}
-	p.frames, s.frames[number] = append(p.frames, f), f
+	*f = frame{page: f.page, carved: f.carved, set: s, pool: p, index: len(p.frames)}
+	f.used.Store(true)
+	p.frames = append(p.frames, f)
+	s.place(f, number)
 	return f
 }
 
@@ -102,8 +104,7 @@ func (p *Pool) trim() error {
 	for steps := 2 * len(p.frames); len(p.frames) > p.limit && steps > 0; steps-- {
 		p.hand = (p.hand + 1) % len(p.frames)
 		f := p.frames[p.hand]
-		if f.used || f.writing {
-			f.used = false
+		if f.used.Swap(false) || f.writing {
 			continue
 		}
 		if f.dirty {

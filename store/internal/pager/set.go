@@ -52,6 +52,9 @@ type Set struct {
 	// generations is their sum over the pages in use. By it a backup finds a lost write without following any Ref.
 	generations uint64
 	unsynced    bool
+
+	fetching map[uint32]uint64 // a ticket for each place that is being fetched, and has had no frame since that began
+	fetches  uint64
 }
 
 // A DamageError locates a page that is not what was written.
@@ -77,21 +80,19 @@ func (s *Set) mark() uint32 { return uint32(s.pager.id) + uint32(s.ID) }
 
 // Read returns a page, which must not be changed, and is valid until the next Trim.
 func (s *Set) Read(r Ref) (Page, error) {
-	if n := r.number(); int(n) < len(s.frames) {
-		if f := s.frames[n]; f != nil {
-			f.used = true
-			f.pool.Hits++
-			return f.page, nil
-		}
-		s.Pool.Misses++
-		f := s.Pool.take(s, n)
-		if err := s.load(f.page, r); err != nil {
-			f.drop()
-			return nil, err
-		}
-		return f.page, nil
+	if page := s.Cached(r); page != nil {
+		s.Pool.Hits++
+		return page, nil
+	} else if int(r.number()) >= len(s.frames) {
+		return nil, s.damage(r.number(), "the page is beyond the end")
 	}
-	return nil, s.damage(r.number(), "the page is beyond the end")
+	s.Pool.Misses++
+	f := s.Pool.take(s, r.number())
+	if err := s.load(f.page, r); err != nil {
+		f.drop()
+		return nil, err
+	}
+	return f.page, nil
 }
 
 func (s *Set) load(page Page, r Ref) error {
@@ -155,6 +156,11 @@ func (s *Set) allocate() (Ref, error) {
 	return Ref(n)<<32 | Ref(s.pager.generation), nil
 }
 
+func (s *Set) place(f *frame, number uint32) {
+	s.frames[number], f.number = f, number
+	delete(s.fetching, number)
+}
+
 func (s *Set) fresh(r Ref) Page { return s.stamp(s.Pool.take(s, r.number()), r) }
 
 func (s *Set) stamp(f *frame, r Ref) Page {
@@ -188,7 +194,8 @@ func (s *Set) Edit(r Ref) (Ref, Page, error) {
 		return moved, page, nil
 	}
 	f = f.unlent()
-	s.frames[r.number()], s.frames[moved.number()], f.number = nil, f, moved.number()
+	s.frames[r.number()] = nil
+	s.place(f, moved.number())
 	return moved, s.stamp(f, moved), nil
 }
 
