@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"sync"
 
 	"example.com/reclog/internal/event"
@@ -230,6 +231,7 @@ func (s *sender) sendBatch(most int) (fit int, _ error) {
 		}
 		s.note(func(status *Status) { status.count(b.through, count, bytes) })
 	})
+	runtime.Gosched() // or the commit would not start until the next batch is full, since an idle processor is slow to take it
 	return 0, nil
 }
 
