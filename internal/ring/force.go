@@ -98,8 +98,8 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.issued = end
 	g.begun++
-	asked := g.askedAt
-	g.askedAt = 0
+	asked, records := g.askedAt, w.stats.Appends-g.taken
+	g.askedAt, g.taken = 0, w.stats.Appends
 	w.mu.Unlock()
 
 	began, writes := monotonic(), uint64(0)
@@ -128,7 +128,7 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.announce()
 	err = w.failure
-	g.finishAndUnlock(int64(end-start), began, now.Sub(processStart))
+	g.finishAndUnlock(int64(records), int64(end-start), began, now.Sub(processStart))
 	return err
 }
 

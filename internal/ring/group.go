@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +14,7 @@ type group struct {
 	mu     *spin.Mutex // the writer's, which guards all but the atomics
 	led    bool
 	begun  uint64
+	taken  uint64   // how many records had been appended when the last write began
 	queues [4]queue // more than two, so that a late wake-up seldom meets a queue's next use
 
 	watchdog *time.Timer
@@ -34,11 +34,6 @@ type group struct {
 	spare   atomic.Int32  // how many of them the next write may leave behind
 	drained atomic.Int64  // when the last of them did
 	_       [64]byte
-}
-
-type queue struct {
-	sync.Cond
-	waiting int32
 }
 
 // leaveUnlocked makes a sync.Cond return from Wait without the lock. Nearly every woken committer has only to
@@ -76,7 +71,7 @@ func (g *group) waitAndUnlock(write uint64, mayGiveUp bool) {
 			return
 		}
 	}
-	q.Signal() // the relay
+	q.relay()
 	left := g.waking.Add(-1)
 	if left == 0 {
 		g.drained.Store(int64(monotonic()))
@@ -115,12 +110,8 @@ func (g *group) watch() {
 // has gone on to other work, so a lone committer does not wait at all.
 func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
 
-// Committers of small records are woken in relay, each by the one before. The scheduler then runs them all on one
-// processor, whose cache has the lock and the buffer; that beats two processors sharing them.
-const smallRecordBytesMax = 2 << 10
-
 // finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
-func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
+func (g *group) finishAndUnlock(records, bytes int64, began, now time.Duration) {
 	if took := now - began; g.writeTime == 0 || took < g.writeTime {
 		g.writeTime = took
 	} else {
@@ -134,7 +125,7 @@ func (g *group) finishAndUnlock(bytes int64, began, now time.Duration) {
 		g.roundTrip += (min((drained-g.wokenAt)/time.Duration(g.woken), g.writeTime) - g.roundTrip) / 8
 	}
 	served, next := g.queue(g.begun), g.queue(g.begun+1)
-	g.led, g.woken, g.wokenAt, served.waiting = false, served.waiting, now, 0
+	g.led, g.woken, g.wokenAt = false, served.serve(records), now
 	g.spare.Store(g.toLeaveBehind(next.waiting + g.waking.Add(g.woken)))
 	g.done.Store(g.begun)
 	relay := bytes <= int64(g.woken)*smallRecordBytesMax

@@ -1,0 +1,46 @@
+package ring
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A queue is the committers that wait for one write.
+//
+// Those of small records are woken in relay, each by the one before. The scheduler then runs them all on one processor,
+// whose cache has the locks and the buffer; that beats several sharing them. But if they turn out to have much work of
+// their own between commits, the rest are woken at once, for every processor to run.
+type queue struct {
+	sync.Cond
+	waiting int32
+
+	legMax   atomic.Int64 // how long each may run, on average, before the next
+	passed   atomic.Int32 // how many have run
+	passedAt atomic.Int64 // when the first did
+}
+
+const (
+	smallRecordBytesMax = 2 << 10
+	// recordTimeMax is about the most that it takes a store to make and log a record, mostly under one lock.
+	recordTimeMax = 5 * time.Microsecond
+)
+
+// serve readies the relay, once a write has carried so many records, and returns how many committers it has to wake.
+func (q *queue) serve(records int64) (woken int32) {
+	woken, q.waiting = q.waiting, 0
+	q.passed.Store(0)
+	q.legMax.Store(records * int64(recordTimeMax) / int64(woken+1))
+	return woken
+}
+
+// relay wakes the next. It looks at the clock ever more seldom.
+func (q *queue) relay() {
+	switch n := q.passed.Add(1); {
+	case n == 1:
+		q.passedAt.Store(int64(monotonic()))
+	case n&(n-1) == 0 && int64(monotonic())-q.passedAt.Load() > int64(n)*q.legMax.Load():
+		q.Broadcast()
+	}
+	q.Signal()
+}
