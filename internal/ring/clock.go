@@ -6,8 +6,8 @@ import (
 	"example.com/reclog/rba"
 )
 
-// freshCycles is how long a reading of the clock serves: about a fifth of a microsecond.
-const freshCycles = 512
+// freshCycles is how long a reading of the clock serves: under a microsecond, the least that a report shows.
+const freshCycles = 2048
 
 // A clock gives the time of day cheaply. Reading the system's would be half the cost of a small append, so it
 // reads only the monotonic clock, and not even that if the processor's counter says that it has just done so.
