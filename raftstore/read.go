@@ -83,9 +83,12 @@ func (s *Store) read(index uint64, places []rba.RBA) ([]byte, error) {
 			slot, size = i, min(max(2*len(w.bytes), windowBytesMin), windowBytesMax)
 		}
 	}
-	// Those that start within the size are wanted, but for the last, whose own size is not known.
-	n, _ := slices.BinarySearch(places, places[0]+rba.RBA(size))
-	if slot < 0 && a.missed.Swap(index) != index-1 || n < 3 {
+	n := 0
+	if slot >= 0 || a.missed.Swap(index) == index-1 {
+		// Those that start within the size are wanted, but for the last, whose own size is not known.
+		n, _ = slices.BinarySearch(places, places[0]+rba.RBA(size))
+	}
+	if n < 3 {
 		rec, err := s.log.Read(context.Background(), places[0])
 		return rec.Data, err
 	} else if slot < 0 {
