@@ -9,7 +9,7 @@ import (
 	"example.com/reclog/vfs"
 )
 
-// A bareFile takes direct writes of noise, round and round over space as large as reclog's ring that has
+// A bareFile takes direct writes of noise, round and round over space that has
 // been written before. It stands for the device: there is no copy, checksum or lock.
 type bareFile struct {
 	vfs.File
@@ -17,12 +17,12 @@ type bareFile struct {
 	size, offset int
 }
 
-func (s site) openBareFile(name string, mode vfs.Mode) (*bareFile, error) {
+func (s site) openBareFile(name string, size int, mode vfs.Mode) (*bareFile, error) {
 	f, err := vfs.OS{}.Open(filepath.Join(s.path, name), vfs.Write|vfs.Create|vfs.Direct|mode)
 	if err != nil {
 		return nil, err
 	}
-	b := &bareFile{File: f, noise: s.noise, size: s.ringBytes()}
+	b := &bareFile{File: f, noise: s.noise, size: size}
 	if err := errors.Join(f.Allocate(int64(b.size)), b.write(b.size), f.Sync()); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -44,6 +44,36 @@ func (b *bareFile) write(bytes int) error {
 
 type bareFiles []*bareFile
 
+// openBareFiles returns durable ones, each as large as reclog's ring.
+func (s site) openBareFiles(copies int) (files bareFiles, _ error) {
+	for i := range copies {
+		f, err := s.openBareFile(fmt.Sprint("copy", i+1), s.ringBytes(), vfs.Durable)
+		if err != nil {
+			return nil, errors.Join(err, files.Close())
+		}
+		files = append(files, f)
+	}
+	return files, nil
+}
+
+// writeInStep writes blocks to every file at once, and waits for all.
+func (files bareFiles) writeInStep(blocks []byte) error {
+	f := files[0]
+	if f.offset+len(blocks) > f.size {
+		f.offset = 0
+	}
+	var others chan error
+	if len(files) > 1 {
+		others = make(chan error)
+		go func() { others <- files[1:].writeInStep(blocks) }()
+	}
+	n, err := f.WriteAt(blocks, int64(f.offset))
+	if f.offset += n; others != nil {
+		err = errors.Join(err, <-others)
+	}
+	return err
+}
+
 func (files bareFiles) Close() (err error) {
 	for _, f := range files {
 		err = errors.Join(err, f.Close())
@@ -56,19 +86,12 @@ func (files bareFiles) Close() (err error) {
 // that no cost of waking a thread is charged to the device.
 func deviceCommits(copies int) contender {
 	open := func(_ context.Context, s site, _ cell) (engine, error) {
-		var files bareFiles
-		for i := range copies {
-			f, err := s.openBareFile(fmt.Sprint("copy", i+1), vfs.Durable)
-			if err != nil {
-				return nil, errors.Join(err, files.Close())
-			}
-			files = append(files, f)
-		}
+		files, err := s.openBareFiles(copies)
 		return newEngine(files, func(ctx context.Context, c cell) (sample, error) {
 			bytes := paddedBytes(c.Writers, c.Bytes)
 			got, err := s.measureCommits(ctx, cell{Writers: copies}, func(i int, _ []byte) error { return files[i].write(bytes) })
 			return got.times(float64(c.Writers) / float64(copies)), err
-		}), nil
+		}), err
 	}
 	return contender{name: deviceName, open: open, takes: func(c cell) bool { return c.Pause == 0 }}
 }

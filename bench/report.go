@@ -85,11 +85,14 @@ func (r *report) printVerdicts(w io.Writer) {
 	for _, s := range r.Suites {
 		for _, v := range s.Verdicts {
 			count[v.Outcome]++
-			label := map[outcome]string{met: "met", missed: "MISSED"}[v.Outcome]
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", label, s.Name, v.What, v.valueString(), v.Target)
+			label, ceiling := map[outcome]string{met: "met", missed: "MISSED", beyond: "MISSED*"}[v.Outcome], ""
+			if v.Ceiling != 0 {
+				ceiling = fmt.Sprintf("ceiling %.2fx", v.Ceiling)
+			}
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", label, s.Name, v.What, v.valueString(), ceiling, v.Target)
 		}
 	}
-	fmt.Fprintf(table, "\ntargets: %d met, %d missed", count[met], count[missed])
+	fmt.Fprintf(table, "\ntargets: %d met, %d missed (* %d by the ceiling too)", count[met], count[missed]+count[beyond], count[beyond])
 	if len(r.Contenders) > 0 {
 		fmt.Fprintf(table, ", with only %s running", strings.Join(r.Contenders, ", "))
 	}

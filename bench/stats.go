@@ -87,19 +87,21 @@ func summarize(c cell, entries []entry) cellResult {
 func (c cellResult) bestPeer() *entry {
 	var best *entry
 	for _, e := range c.Entries {
-		if e.Ratio != nil && e.Name != deviceName && (best == nil || e.Ratio.Median < best.Ratio.Median) {
+		if e.Ratio != nil && e.Name != deviceName && e.Name != bareName && (best == nil || e.Ratio.Median < best.Ratio.Median) {
 			best = &e
 		}
 	}
 	return best
 }
 
-// device returns the bare device's entry, or nil if reclog did not meet it.
-func (c cellResult) device() *entry {
+// met returns a contender's entry, or nil if reclog did not meet it.
+func (c cellResult) met(name string) *entry {
 	for _, e := range c.Entries {
-		if e.Ratio != nil && e.Name == deviceName {
+		if e.Ratio != nil && e.Name == name {
 			return &e
 		}
 	}
 	return nil
 }
+
+func (c cellResult) device() *entry { return c.met(deviceName) }

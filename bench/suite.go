@@ -30,6 +30,7 @@ func (s suite) rounds(asked int) int {
 const (
 	reclogName = "reclog"
 	deviceName = "device"
+	bareName   = "bare"
 )
 
 // A contender is one way of doing a suite's work.

@@ -1,6 +1,9 @@
 package main
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 var commitSuite = suite{
 	name:  "commit",
@@ -12,12 +15,12 @@ var commitSuite = suite{
 		{16, kib, 200 * time.Microsecond}, {200, 128, time.Millisecond},
 	},
 	takes:      func(c cell) bool { return !lone(c) },
-	contenders: committers,
+	contenders: append(slices.Clip(committers), bareCommits(1, 1)),
 	judge:      judgeCommits,
 }
 
 func judgeCommits(cells []cellResult) (verdicts []verdict) {
-	var ratios []float64
+	var ratios []verdict
 	for _, c := range cells {
 		peer := c.bestPeer()
 		switch {
@@ -25,7 +28,7 @@ func judgeCommits(cells []cellResult) (verdicts []verdict) {
 		case c.Pause > 0 || c.Writers < 8 || c.Writers > 512 || c.Bytes < 128 || c.Bytes > 64*kib:
 			verdicts = append(verdicts, against(c, peer).over(1))
 		default:
-			ratios = append(ratios, peer.Ratio.Median)
+			ratios = append(ratios, against(c, peer))
 			verdicts = append(verdicts, against(c, peer).atLeast(1.4))
 			if peer.P99Ratio != nil {
 				verdicts = append(verdicts, p99Against(c, peer).atMost(1))

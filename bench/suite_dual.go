@@ -16,7 +16,7 @@ var dualSuite = suite{
 			opts.MirrorDir = filepath.Join(s.path, "mirror")
 			return committing(s.openLappedRing(ctx, opts))
 		}},
-		deviceCommits(2),
+		deviceCommits(2), bareCommits(1, 2),
 	},
 	judge: func(cells []cellResult) (verdicts []verdict) {
 		for _, c := range cells {

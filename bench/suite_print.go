@@ -6,13 +6,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+
+	"example.com/reclog/vfs"
 )
 
 var (
 	printTextSuite   = printSuite("print-text", "logprint's text, from the ring", ringPrinter(true), waldump())
 	printJSONSuite   = printSuite("print-json", "logprint --json, from the ring", ringPrinter(true, "--json"), waldump())
 	printStatsSuite  = printSuite("print-stats", "logprint --stats, from the ring", ringPrinter(false, "--stats"), waldump("--stats"))
-	printVerifySuite = printSuite("print-verify", "logprint --verify, from the ring", ringPrinter(false, "--verify"), waldump("--stats"))
+	printVerifySuite = printSuite("print-verify", "logprint --verify, from the ring", ringPrinter(false, "--verify"), waldump("--stats"),
+		bareScan(site.printedRecords, vfs.Direct, false))
 
 	printArchivesSuite = suite{
 		name:       "print-archives",

@@ -12,7 +12,7 @@ var raftReadSuite = suite{
 	title:      "GetLog in order, of entries in the ring",
 	cells:      raftReadCells,
 	takes:      lone,
-	contenders: raftContenders(oneCell, readOrder(inOrder).open),
+	contenders: append(raftContenders(oneCell, readOrder(inOrder).open), bareReads(inOrder)),
 	judge:      eachAgainstPeer(func(v verdict) verdict { return v.atLeast(2) }),
 }
 
@@ -21,7 +21,7 @@ var raftRandomSuite = suite{
 	title:      "GetLog at random, of entries in the ring",
 	cells:      raftReadCells,
 	takes:      lone,
-	contenders: raftContenders(oneCell, readOrder(atRandom).open),
+	contenders: append(raftContenders(oneCell, readOrder(atRandom).open), bareReads(atRandom)),
 	judge:      eachAgainstPeer(func(v verdict) verdict { return v.atLeast(2) }),
 }
 
@@ -39,20 +39,22 @@ func inOrder(previous, entries int) int { return previous%entries + 1 }
 func atRandom(_, entries int) int       { return rand.IntN(entries) + 1 }
 
 func (next readOrder) open(ctx context.Context, s site, c cell, kind raftKind) (engine, error) {
-	entries := max(1, s.dataSetBytes/2/c.Bytes)
+	entries := s.readEntries(c)
 	l, err := s.openRaftLog(ctx, kind, entries, c.Bytes)
-	return newEngine(l, next.reader(s, l, entries)), err
+	return newEngine(l, next.reader(s, entries, l.read)), err
 }
 
+func (s site) readEntries(c cell) int { return max(1, s.dataSetBytes/2/c.Bytes) }
+
 // reader returns a turn that goes on from where the last one stopped.
-func (next readOrder) reader(s site, l *raftLog, entries int) func(context.Context, cell) (sample, error) {
+func (next readOrder) reader(s site, entries int, read func(index, size int) error) func(context.Context, cell) (sample, error) {
 	const group = 64 // one read is too brief to time
 	index := 0
 	return func(ctx context.Context, c cell) (sample, error) {
 		return s.measureGroups(ctx, c, group, func() (err error) {
 			for i := 0; i < group && err == nil; i++ {
 				index = next(index, entries)
-				err = l.read(index, c.Bytes)
+				err = read(index, c.Bytes)
 			}
 			return err
 		})
@@ -66,10 +68,10 @@ func examineArchivedEntries(ctx context.Context, s site) ([]verdict, error) {
 		return nil, err
 	}
 	defer l.Close()
-	ordered, err := readOrder(inOrder).reader(s, l, archived)(ctx, c)
+	ordered, err := readOrder(inOrder).reader(s, archived, l.read)(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	random, err := readOrder(atRandom).reader(s, l, archived)(ctx, c)
+	random, err := readOrder(atRandom).reader(s, archived, l.read)(ctx, c)
 	return []verdict{figure("1KiB in order", ordered.Rate, "a second"), figure("1KiB at random", random.Rate, "a second")}, err
 }

@@ -1,6 +1,10 @@
 package main
 
-import "context"
+import (
+	"context"
+
+	"example.com/reclog/vfs"
+)
 
 var redoSuite = suite{
 	name:  "redo",
@@ -9,6 +13,7 @@ var redoSuite = suite{
 	contenders: []contender{
 		{name: reclogName, life: oneTurn, open: openRedo},
 		{name: pebbleName, life: oneCell, open: pebbleReplay(site.redoRecords, readOnly)},
+		bareScan(site.redoRecords, vfs.Direct, false),
 	},
 	judge: eachAgainstPeer(func(v verdict) verdict { return v.atLeast(5) }),
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/cockroachdb/pebble/v2/record"
+
+	"example.com/reclog/vfs"
 )
 
 var scanSuite = suite{
@@ -17,6 +19,7 @@ var scanSuite = suite{
 	contenders: []contender{
 		{name: reclogName, life: oneCell, open: openReclogScan},
 		{name: pebbleName, life: oneCell, open: openPebbleScan},
+		bareScan(site.bulkRecords, vfs.ReadOnly, false),
 	},
 	judge: func(cells []cellResult) (verdicts []verdict) {
 		for _, c := range cells {

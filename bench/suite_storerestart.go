@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"example.com/reclog/logmgr"
+	"example.com/reclog/vfs"
 )
 
 var storeRestartSuite = suite{
@@ -16,6 +17,7 @@ var storeRestartSuite = suite{
 		{name: reclogName, life: oneTurn, open: openKilledStore},
 		{name: pebbleName, life: oneCell, open: pebbleReplay(site.restartRows, readOnly)},
 		{name: "pebble-writable", life: oneTurn, open: pebbleReplay(site.restartRows, writable)},
+		bareScan(site.restartRows, vfs.Direct, true),
 	},
 	judge: eachAgainst(map[string]float64{pebbleName: 2}),
 }

@@ -12,7 +12,7 @@ var storeSetSuite = suite{
 	title:      "durable sets of random rows",
 	cells:      storeWriteCells,
 	takes:      anyCell,
-	contenders: workload(setRows).contenders(0),
+	contenders: append(workload(setRows).contenders(0), bareCommits(1, 1)),
 	judge:      judgeStoreWrites,
 }
 
@@ -21,7 +21,7 @@ var storeQueueSuite = suite{
 	title:      "a durable enqueue, then a durable dequeue, counted as one",
 	cells:      storeWriteCells,
 	takes:      anyCell,
-	contenders: workload(passMessages).contenders(0),
+	contenders: append(workload(passMessages).contenders(0), bareCommits(2, 1)),
 	judge:      judgeStoreWrites,
 }
 
@@ -32,7 +32,7 @@ var storeJobSuite = suite{
 	title:      "a dequeue, an update of a random row and an enqueue, in one durable transaction",
 	cells:      []cell{{64, rowBytes, 0}},
 	takes:      func(c cell) bool { return c.Writers <= jobsWaiting },
-	contenders: workload(runJobs).contenders(jobsWaiting),
+	contenders: append(workload(runJobs).contenders(jobsWaiting), bareCommits(1, 1)),
 	judge:      eachAgainstPeer(func(v verdict) verdict { return v.atLeast(2) }),
 }
 
@@ -78,7 +78,7 @@ func runJob(tx txn, key uint64, next []byte) (job []byte, err error) {
 }
 
 func judgeStoreWrites(cells []cellResult) (verdicts []verdict) {
-	var ratios []float64
+	var ratios []verdict
 	for _, c := range cells {
 		peer := c.bestPeer()
 		if peer == nil {
@@ -88,7 +88,7 @@ func judgeStoreWrites(cells []cellResult) (verdicts []verdict) {
 		if lone(c.cell) {
 			v = v.atLeast(1.1)
 		} else if c.Pause == 0 && c.Writers >= 8 && c.Writers <= 512 {
-			ratios = append(ratios, v.Value)
+			ratios = append(ratios, v)
 		}
 		verdicts = append(verdicts, v)
 	}

@@ -49,7 +49,7 @@ func openReclogStream(ctx context.Context, s site, _ cell) (engine, error) {
 
 // openDeviceStream writes as many bytes as reclog does, in large direct writes.
 func openDeviceStream(_ context.Context, s site, _ cell) (engine, error) {
-	f, err := s.openBareFile("stream", vfs.Write)
+	f, err := s.openBareFile("stream", s.ringBytes(), vfs.Write)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"example.com/reclog/logmgr"
 )
 
 var unitSuite = suite{
@@ -10,7 +13,7 @@ var unitSuite = suite{
 	title:      "units of one change and their commits, against plain Write",
 	cells:      []cell{{1, 128, 0}, {64, 128, 0}},
 	takes:      anyCell,
-	contenders: []contender{{name: reclogName, open: openUnits}, {name: "reclog-write", open: reclogCommits.open}},
+	contenders: []contender{{name: reclogName, open: openUnits}, {name: "reclog-write", open: reclogCommits.open}, {name: bareName, open: openBareUnits}},
 	judge:      eachAgainstPeer(func(v verdict) verdict { return v.atLeast(0.85) }),
 	examine:    examineForces,
 }
@@ -25,6 +28,24 @@ func openUnits(ctx context.Context, s site, _ cell) (engine, error) {
 			return s.measureCommits(ctx, c, l.unitCommit(ctx))
 		})
 	}), nil
+}
+
+// openBareUnits adds to a plain Write only the resource's own work.
+func openBareUnits(ctx context.Context, s site, _ cell) (engine, error) {
+	r, err := s.openLappedRing(ctx, s.logOptions())
+	var mu logmgr.Mutex
+	t := new(table)
+	return newEngine(r, func(ctx context.Context, c cell) (sample, error) {
+		return r.working(ctx, func(ctx context.Context) (sample, error) {
+			return s.measureCommits(ctx, c, func(_ int, data []byte) error {
+				mu.Lock()
+				failure := t.Apply(data)
+				mu.Unlock()
+				_, err := r.Write(ctx, data)
+				return cmp.Or(failure, err)
+			})
+		})
+	}), err
 }
 
 // examineForces counts over too few units to fill a data set, whose checkpoint would force as well.

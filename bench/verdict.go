@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // A verdict is a figure and, if it has a target, whether it meets it.
 type verdict struct {
@@ -9,6 +12,8 @@ type verdict struct {
 	Unit    string  `json:"unit"`
 	Target  string  `json:"target,omitempty"`
 	Outcome outcome `json:"outcome"`
+	// Ceiling is the figure that the bare contender, or else the device, has in reclog's place.
+	Ceiling float64 `json:"ceiling,omitempty"`
 }
 
 type outcome string
@@ -16,6 +21,7 @@ type outcome string
 const (
 	met      outcome = "met"
 	missed   outcome = "missed"
+	beyond   outcome = "missed, by the ceiling too"
 	reported outcome = "reported"
 )
 
@@ -25,7 +31,13 @@ func figure(what string, value float64, unit string) verdict {
 
 // against is the figure of reclog's rate in a cell over another contender's.
 func against(c cellResult, e *entry) verdict {
-	return figure(fmt.Sprintf("%s against %s", c.cell, e.Name), e.Ratio.Median, "x")
+	v := figure(fmt.Sprintf("%s against %s", c.cell, e.Name), e.Ratio.Median, "x")
+	if best := cmp.Or(c.met(bareName), c.device()); best != nil && best.Name != e.Name {
+		ours, _, _, _ := best.columns()
+		theirs, _, _, _ := e.columns()
+		v.Ceiling = pairedRatio(ours, theirs).Median
+	}
+	return v
 }
 
 // p99Against is against, for the p99 of the latencies.
@@ -33,15 +45,28 @@ func p99Against(c cellResult, e *entry) verdict {
 	return figure(fmt.Sprintf("%s p99 against %s", c.cell, e.Name), e.P99Ratio.Median, "x")
 }
 
-func (v verdict) atLeast(limit float64) verdict { return v.judged("at least", limit, v.Value >= limit) }
-func (v verdict) atMost(limit float64) verdict  { return v.judged("at most", limit, v.Value <= limit) }
-func (v verdict) over(limit float64) verdict    { return v.judged("over", limit, v.Value > limit) }
-func (v verdict) under(limit float64) verdict   { return v.judged("under", limit, v.Value < limit) }
+func (v verdict) atLeast(limit float64) verdict {
+	return v.judged("at least", limit, func(x float64) bool { return x >= limit })
+}
 
-func (v verdict) judged(relation string, limit float64, ok bool) verdict {
+func (v verdict) atMost(limit float64) verdict {
+	return v.judged("at most", limit, func(x float64) bool { return x <= limit })
+}
+
+func (v verdict) over(limit float64) verdict {
+	return v.judged("over", limit, func(x float64) bool { return x > limit })
+}
+
+func (v verdict) under(limit float64) verdict {
+	return v.judged("under", limit, func(x float64) bool { return x < limit })
+}
+
+func (v verdict) judged(relation string, limit float64, meets func(float64) bool) verdict {
 	v.Target, v.Outcome = fmt.Sprintf("%s %g%s", relation, limit, v.suffix()), missed
-	if ok {
+	if meets(v.Value) {
 		v.Outcome = met
+	} else if v.Ceiling != 0 && !meets(v.Ceiling) {
+		v.Outcome = beyond
 	}
 	return v
 }
@@ -91,9 +116,15 @@ func eachAgainst(limits map[string]float64) func([]cellResult) []verdict {
 }
 
 // judgeMean wants twice the best peer's rate over several cells.
-func judgeMean(ratios []float64) []verdict {
-	if len(ratios) < 2 {
+func judgeMean(cells []verdict) []verdict {
+	if len(cells) < 2 {
 		return nil
 	}
-	return []verdict{figure(fmt.Sprintf("geometric mean of %d cells", len(ratios)), geometricMean(ratios), "x").atLeast(2)}
+	var ratios, ceilings []float64
+	for _, v := range cells {
+		ratios, ceilings = append(ratios, v.Value), append(ceilings, v.Ceiling)
+	}
+	mean := figure(fmt.Sprintf("geometric mean of %d cells", len(cells)), geometricMean(ratios), "x")
+	mean.Ceiling = geometricMean(ceilings)
+	return []verdict{mean.atLeast(2)}
 }
