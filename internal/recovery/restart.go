@@ -117,7 +117,8 @@ func (r *restart) redoStart(ctx context.Context, from rba.RBA) (rba.RBA, error) 
 
 // redo repeats history from one RBA, and follows the units from another.
 func (r *restart) redo(ctx context.Context, from, unitsFrom rba.RBA) error {
-	var c scan.Cursor
+	c := scan.Cursor{Tour: new(scan.Tour)}
+	defer c.Tour.Close()
 	c.Reset(r.Source, from, r.Writer.Durable())
 	progress := r.newProgress(false, int64(c.Limit-from))
 	for {

@@ -38,16 +38,19 @@ func findEnd(src *scan.Source, from, reach rba.RBA) (End, error) {
 	var (
 		s    = src.State()
 		gaps []gap
-		p    scan.Piece
+		tour scan.Tour
 		end  = End{RBA: from, Proven: max(from, s.Durable), Flawless: from, LRSN: s.LRSN} // RBA follows the last sound block
 		left = rba.Range{Start: from, End: s.Assigned().End}
 	)
-	for ; s.Phase != bsds.Closed && !left.Empty() && left.Start-end.RBA < reach; left.Start = p.Range.End {
-		if err := src.Examine(&p, left.Intersect(rba.Range{End: left.Start + min(reach, ^left.Start)})); errors.Is(err, scan.ErrOvertaken) {
+	defer tour.Close()
+	for s.Phase != bsds.Closed && !left.Empty() && left.Start-end.RBA < reach {
+		p, err := tour.Examine(src, left.Intersect(rba.Range{End: left.Start + min(reach, ^left.Start)}))
+		if errors.Is(err, scan.ErrOvertaken) {
 			break
 		} else if err != nil {
 			return end, err
 		}
+		left.Start = p.Range.End
 		for i := range p.Blocks() {
 			at := p.At(i)
 			if block := p.Block(i); block != nil {
@@ -58,7 +61,7 @@ func findEnd(src *scan.Source, from, reach rba.RBA) (End, error) {
 				}
 				continue
 			}
-			unreadable := src.Unreadable(&p, i)
+			unreadable := src.Unreadable(p, i)
 			if n := len(gaps); n == 0 || gaps[n-1].End != at || (gaps[n-1].unreadable == nil) != (unreadable == nil) {
 				gaps = append(gaps, gap{rba.Range{Start: at}, unreadable})
 			}

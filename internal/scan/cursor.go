@@ -20,6 +20,7 @@ type Cursor struct {
 	Source *Source
 	Limit  rba.RBA // the end of the durable blocks; it may be raised between calls
 	Until  rba.RBA // if not 0, no record from this on is yielded; Reset clears it
+	Tour   *Tour   // if not nil, the ring is read ahead and past the page cache, which suits one long pass
 
 	After rba.RBA // for the caller to note how far it has consumed; Reset sets it to from
 
@@ -35,6 +36,7 @@ type Cursor struct {
 	whole    rba.RBA // a block that is known to be of the same epoch as the current one
 	window   []byte  // sound blocks, from start on
 	start    rba.RBA
+	buffer   []byte
 	stride   int // how much the next read asks for
 	peeked   []byte
 	joined   []byte
@@ -257,22 +259,31 @@ func (c *Cursor) join(ctx context.Context, data []byte) ([]byte, error) {
 
 // load makes the next block the current one.
 func (c *Cursor) load(ctx context.Context) error {
-	block := c.held(c.next)
-	if block == nil {
-		size := int(min(rba.RBA(c.stride), c.Limit-c.next))
-		if cap(c.window) < size {
-			c.window = make([]byte, size)
-		}
-		n, err := c.Source.Read(ctx, c.window[:size], c.next)
-		c.window, c.start, c.stride = c.window[:n], c.next, min(4*c.stride, windowBytesMax)
-		if err != nil {
+	if c.held(c.next) == nil {
+		if err := c.read(ctx); err != nil {
 			return err
 		}
-		block = c.window
 	}
+	block := c.held(c.next)
 	c.block = block.Header()
 	c.rest, c.next = block[format.BlockHeaderBytes:c.block.Used], c.next+format.BlockBytes
 	return nil
+}
+
+// read moves the window to the next block.
+func (c *Cursor) read(ctx context.Context) error {
+	if c.start = c.next; c.Tour != nil && c.Source.State().Assigned().Contains(c.next) {
+		if c.window = c.Tour.sound(c.Source, rba.Range{Start: c.next, End: c.Limit}); c.window != nil {
+			return nil
+		}
+	}
+	size := int(min(rba.RBA(c.stride), c.Limit-c.next))
+	if len(c.buffer) < size {
+		c.buffer = make([]byte, size)
+	}
+	n, err := c.Source.Read(ctx, c.buffer[:size], c.next)
+	c.window, c.stride = c.buffer[:n], min(4*c.stride, windowBytesMax)
+	return err
 }
 
 func (c *Cursor) held(at rba.RBA) format.Block {

@@ -1,9 +1,9 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"sync"
 
 	"example.com/reclog/internal/event"
 	"example.com/reclog/internal/format"
@@ -11,58 +11,21 @@ import (
 	"example.com/reclog/rba"
 )
 
-// Salvage implements [offload.Source]. It reads a piece ahead, so that the disk works while the caller compresses.
-func (src *Source) Salvage(r rba.Range) offload.Blocks {
-	s := &salvage{ready: make(chan salvaged), stop: make(chan struct{})}
-	go func() {
-		defer close(s.ready)
-		pieces := piecePairs.Get().(*[2]Piece)
-		for i := 0; !r.Empty(); i++ {
-			var next salvaged
-			next.blocks, next.err = src.salvagePiece(&pieces[i%2], r)
-			select {
-			case s.ready <- next:
-				r.Start += rba.RBA(len(next.blocks))
-			case <-s.stop:
-				r = rba.Range{}
-			}
-		}
-		<-s.stop
-		piecePairs.Put(pieces)
-	}()
-	return s
-}
-
-var piecePairs = sync.Pool{New: func() any { return new([2]Piece) }}
+// Salvage implements [offload.Source].
+func (src *Source) Salvage(r rba.Range) offload.Blocks { return &salvage{src: src, left: r} }
 
 type salvage struct {
-	ready chan salvaged
-	stop  chan struct{}
+	Tour
+	src  *Source
+	left rba.Range
 }
 
-type salvaged struct {
-	blocks []byte
-	err    error
-}
-
-func (s *salvage) Next(ctx context.Context) ([]byte, error) {
-	select {
-	case next := <-s.ready:
-		return next.blocks, next.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-func (s *salvage) Close() {
-	close(s.stop)
-	<-s.ready
-}
-
-// salvagePiece blanks what is damaged in every copy: to refuse it would stop the log, and save nothing. A file
+// Next blanks what is damaged in every copy: to refuse it would stop the log, and save nothing. A file
 // that cannot be opened, or a block that is needed and cannot be read, is an error, since another try may read it.
-func (src *Source) salvagePiece(p *Piece, r rba.Range) ([]byte, error) {
-	if err := src.Examine(p, r); err != nil {
+func (s *salvage) Next(ctx context.Context) ([]byte, error) {
+	src := s.src
+	p, err := s.Examine(src, s.left)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	found, err := src.mend(context.Background(), p)
@@ -86,5 +49,6 @@ func (src *Source) salvagePiece(p *Piece, r rba.Range) ([]byte, error) {
 		}
 		src.Ring.Events.Say(event.ArchivedDamage, event.Cause(d))
 	}
+	s.left.Start = p.Range.End
 	return blocks, nil
 }

@@ -12,16 +12,17 @@ import (
 // Scrub checks each block of r, which must be durable, in each copy. It mends what it can, if it may, and
 // reports all that it finds until report returns false. What the ring overwrites meanwhile is passed over.
 func (src *Source) Scrub(ctx context.Context, r rba.Range, report func(*fault.DamageError) bool) error {
-	var p Piece
+	var tour Tour
+	defer tour.Close()
 	for {
 		if r = r.Intersect(src.State().Assigned()); r.Empty() || ctx.Err() != nil {
 			return ctx.Err()
 		}
 		var found []*fault.DamageError
-		err := src.Examine(&p, r)
+		p, err := tour.Examine(src, r)
 		if err == nil {
 			r.Start = p.Range.End
-			found, err = src.mend(ctx, &p)
+			found, err = src.mend(ctx, p)
 		}
 		if err != nil && !errors.Is(err, ErrOvertaken) {
 			return err
