@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -28,16 +29,19 @@ func (c *compressor) encode(blocks []byte) {
 // An encoder reads as the archive of a range of the log.
 type encoder struct {
 	*compressor
+	second  *compressor // takes the next frame at the same time, if the log is idle
 	ctx     context.Context
 	blocks  Blocks
 	hurried func() bool
+	idle    func() bool
 	index   format.Index
 
 	next    rba.RBA
 	piece   []byte // blocks from next on
 	unread  []byte
 	bytes   int64
-	futile  int // frames to store before compressing is tried again
+	futile  int  // frames to store before compressing is tried again
+	early   bool // second has the next frame
 	indexed bool
 	blanks  bool // some blocks are lost from the ring
 }
@@ -88,12 +92,21 @@ func (e *encoder) nextFrame() (blocks []byte, err error) {
 }
 
 func (e *encoder) compress(blocks []byte) {
-	if e.futile > 0 || e.hurried() {
+	switch {
+	case e.early:
+		e.out, e.second.out, e.early = e.second.out, e.out, false
+	case e.futile > 0 || e.hurried():
 		e.futile = max(e.futile-1, 0)
 		e.out = format.AppendStoredFrame(e.out[:0], blocks)
 		return
+	default:
+		var both sync.WaitGroup
+		if e.early = len(e.piece) >= format.FrameBytes && e.idle(); e.early {
+			both.Go(func() { e.second.encode(e.piece[:format.FrameBytes]) })
+		}
+		e.encode(blocks)
+		both.Wait()
 	}
-	e.encode(blocks)
 
 	used := 0
 	for at := 0; at < len(blocks); at += format.BlockBytes {

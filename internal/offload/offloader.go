@@ -62,10 +62,10 @@ type Offloader struct {
 	crowded    atomic.Bool // the next tidying keeps no history
 
 	// These are the goroutine's own.
-	claimed    map[string]bool
-	compressor compressor
-	pace       pace
-	noticed    struct {
+	claimed     map[string]bool
+	compressors [2]compressor
+	pace        pace
+	noticed     struct {
 		at   rba.RBA
 		when rba.LRSN
 	} // when records were first seen in the data set that starts there

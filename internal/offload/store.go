@@ -58,10 +58,12 @@ func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Ran
 	if err := o.claim(ctx, s, p); err != nil {
 		return nil, err
 	}
-	name := format.ArchiveName(s.ID, r)
+	name, began := format.ArchiveName(s.ID, r), o.log.Durable()
 	e := &encoder{
-		compressor: &o.compressor, ctx: ctx, blocks: o.source.Salvage(r), hurried: func() bool { return o.pace.hurried(o.boot.State(), o.log.Durable(), time.Now()) },
-		index: format.Index{Log: s.ID, Range: r}, next: r.Start,
+		compressor: &o.compressors[0], second: &o.compressors[1], ctx: ctx, blocks: o.source.Salvage(r),
+		hurried: func() bool { return o.pace.hurried(o.boot.State(), o.log.Durable(), time.Now()) },
+		idle:    func() bool { return o.log.Durable() == began },
+		index:   format.Index{Log: s.ID, Range: r}, next: r.Start,
 	}
 	defer e.blocks.Close()
 	err := p.Put(ctx, name, e)
