@@ -15,8 +15,11 @@ import (
 )
 
 const (
-	// roundRest lets news gather, so that a burst of it takes few rounds.
+	// A rest lets news gather, so that a burst of it takes few rounds. A card is sent and stored whole, so the rest
+	// grows with the member's own.
 	roundRest       = 2 * time.Millisecond
+	roundRestPerTag = 50 * time.Microsecond
+	roundRestMax    = time.Second
 	roundRetryDelay = 10 * time.Second
 	updatesMax      = 1024 // taken in by one round
 	updatePriority  = 9
@@ -54,8 +57,20 @@ func (m *Manager) keep() {
 		}
 		cancel()
 		awaiting.Wait()
-		wake.Sleep(m.life, roundRest, nil)
+		wake.Sleep(m.life, m.rest(), nil)
 	}
+}
+
+func (m *Manager) rest() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	rest := roundRest
+	for _, r := range m.repositories {
+		if own := r.own(); own != nil {
+			rest += time.Duration(len(own.Tags)) * roundRestPerTag
+		}
+	}
+	return min(rest, roundRestMax)
 }
 
 var errUnsaved = errors.New("mq: the repository could not be stored")

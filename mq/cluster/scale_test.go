@@ -78,3 +78,20 @@ func TestARetryReadsOnlyItsOwnBacklog(t *testing.T) {
 		require.Less(t, mqtest.Allocations(settle), without+4*backlog)
 	})
 }
+
+func TestDefiningQueuesOneByOneLogsInProportion(t *testing.T) {
+	logged := func(queues int) (bytes uint64) {
+		withChain(t, func(t *testing.T, c chain) {
+			before := c.hub1.Store().Log().Stats().AppendBytes
+			for i := range queues {
+				host(t, fmt.Sprint("Q", i), c.east)
+				time.Sleep(time.Millisecond)
+			}
+			settle()
+			require.Equal(t, []string{"EAST"}, instances(c.hub1, fmt.Sprint("Q", queues-1)))
+			bytes = c.hub1.Store().Log().Stats().AppendBytes - before
+		})
+		return bytes
+	}
+	require.Less(t, logged(1200), 8*logged(300))
+}
