@@ -15,8 +15,9 @@ type holder struct {
 	prepared bool
 	awaiting bool // a message, which may never come
 	uses     []use
-	spaces   []*space // that know it by its stamp
-	owed     int      // bytes of old values that its rollback would put back
+	places   map[*object]int // of those uses that are too far on to search for
+	spaces   []*space        // that know it by its stamp
+	owed     int             // bytes of old values that its rollback would put back
 
 	// garbage lists the entries that it has marked, by the index of a use and a key, until that grows too long.
 	garbage []byte
@@ -49,10 +50,14 @@ const (
 	idleHoldersMax  = 1024
 	endedBytesMax   = 4 << 10
 	idsMax          = 64
+	usesSearchedMax = 32
 )
 
 func (h *holder) find(obj *object) int {
-	for i := range h.uses {
+	if i, ok := h.places[obj]; ok {
+		return i
+	}
+	for i := range min(len(h.uses), usesSearchedMax) {
 		if h.uses[i].object == obj {
 			return i
 		}
@@ -65,6 +70,11 @@ func (h *holder) use(obj *object) *use {
 	i := h.find(obj)
 	if i < 0 {
 		i, h.uses = len(h.uses), append(h.uses, use{object: obj})
+		if i == usesSearchedMax {
+			h.places = map[*object]int{obj: i}
+		} else if i > usesSearchedMax {
+			h.places[obj] = i
+		}
 	}
 	h.uses[i].idle = false
 	return &h.uses[i]
@@ -175,7 +185,7 @@ func (c *core) finish(h *holder, committed bool) {
 	last := len(c.active) - 1
 	c.active[h.index], c.active[last].index = c.active[last], h.index
 	c.active, c.owed = slices.Delete(c.active, last, last+1), c.owed-h.owed
-	if len(c.idle) < idleHoldersMax && cap(h.op)+cap(h.undo)+cap(h.garbage) <= scratchBytesMax {
+	if len(c.idle) < idleHoldersMax && h.places == nil && cap(h.op)+cap(h.undo)+cap(h.garbage) <= scratchBytesMax {
 		clear(h.uses)
 		h.stamp, h.prepared, h.owed, h.uses, h.spaces, h.garbage = 0, false, 0, h.uses[:0], h.spaces[:0], h.garbage[:0]
 		c.idle = append(c.idle, h)

@@ -156,3 +156,29 @@ func TestReceiveGetsPastUnburiableJobsThatComeBackFasterThanItLeasesThem(t *test
 	require.NoError(t, err)
 	require.Equal(t, "good", m.ID)
 }
+
+func TestOneTransactionUsesThousandsOfTables(t *testing.T) {
+	r := newRig(t)
+	tables := make([]*store.Table, 2000)
+	for i := range tables {
+		tables[i] = must(r.Table(t.Context(), string(rowKey(i))))
+	}
+	key := []byte("k")
+	for _, change := range []func(*store.Tx, *store.Table) error{
+		func(tx *store.Tx, tb *store.Table) error { return tx.Set(tb, key, []byte(tb.Name())) },
+		func(tx *store.Tx, tb *store.Table) error {
+			require.Equal(t, tb.Name(), string(must(tx.Get(tb, key))))
+			return tx.Delete(tb, key)
+		},
+	} {
+		r.update(func(tx *store.Tx) (err error) {
+			for _, tb := range tables {
+				err = errors.Join(err, change(tx, tb))
+			}
+			return err
+		})
+	}
+	for _, tb := range tables { // which waits for any transaction that is thought to be using it
+		require.NoError(t, r.DeleteTable(t.Context(), tb))
+	}
+}
