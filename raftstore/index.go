@@ -46,6 +46,24 @@ func (s *Store) listed(at rba.RBA) {
 	s.summarised, s.unlisted = at, 0
 }
 
+// joinedEntriesMax bounds the places that a summary lists again for the sake of a join.
+const joinedEntriesMax = 8 << 10
+
+// joinLast joins the last segment to those before it that are not much larger. Each truncation ends a segment, and each
+// summary names them all, so frequent truncations would otherwise take quadratic space. It reads nothing from the log.
+func joinLast(segments []record.Segment) []record.Segment {
+	for n := len(segments); n > 1; n-- {
+		a, b := segments[n-2], segments[n-1]
+		count := a.Count + b.Count
+		if a.End() != b.First || a.Places == nil || b.Places == nil || a.Count > 2*b.Count || count > joinedEntriesMax {
+			break
+		}
+		places := slices.Concat(a.Places[:a.Count], b.Places[:b.Count])
+		segments = append(segments[:n-2], record.Segment{First: a.First, Count: count, Places: places})
+	}
+	return segments
+}
+
 // segment returns the one that has an index, or nil.
 func (s *Store) segment(index uint64) *record.Segment {
 	segments := s.state.Segments

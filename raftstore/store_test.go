@@ -177,3 +177,21 @@ func TestAFullRingWithAFailingOffloadIsAnErrorThatPasses(t *testing.T) {
 	r.cutPower()
 	r.requireEntries(entries(1, next, 1, 4000))
 }
+
+func TestFrequentTruncationsTakeLinearSpace(t *testing.T) {
+	const rounds, blockBytes = 2000, 4 << 10
+	r := newRig(t, crashfs.New(1))
+	var want []*raft.Log
+	for index := uint64(1); index <= rounds; index++ {
+		batch := entries(index, index+1, index, 10)
+		require.NoError(t, r.StoreLogs(batch))
+		require.NoError(t, r.DeleteRange(index+1, index+1))
+		want = append(want, batch[0])
+	}
+	// A round is two forces, and each takes a block.
+	assert.Less(t, int(r.Log().Bounds().End), rounds*blockBytes*9/4)
+	r.requireEntries(want)
+	require.NoError(t, r.DeleteRange(1, rounds/3))
+	r.cutPower()
+	r.requireEntries(want[rounds/3:])
+}

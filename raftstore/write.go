@@ -111,6 +111,7 @@ func (s *Store) snapshot() record.Summary {
 
 // summarise appends a summary of a state, and makes that the store's. It is called with writing held.
 func (s *Store) summarise(state record.Summary) (rba.RBA, error) {
+	state.Segments = joinLast(state.Segments)
 	at, err := s.log.Append(context.Background(), state.Append(nil))
 	if err == nil {
 		s.mu.Lock()
