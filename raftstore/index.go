@@ -43,7 +43,10 @@ func (s *Store) listed(at rba.RBA) {
 		segment := &s.state.Segments[i]
 		segment.Listed, segment.Places = at, slices.Clone(segment.Places) // without the room to grow
 	}
-	s.summarised, s.unlisted = at, 0
+	s.summarised, s.unlisted, s.stableBytes = at, 0, 0
+	for key, value := range s.state.Settings {
+		s.stableBytes += settingBytes(key, value)
+	}
 }
 
 // joinedEntriesMax bounds the places that a summary lists again for the sake of a join.

@@ -50,16 +50,10 @@ func (s *Store) get(key record.Key) []byte {
 }
 
 func (s *Store) set(setting record.Setting) error {
-	const overhead = 8
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	size := len(setting.Name) + len(setting.Value)
-	for key, value := range s.state.Settings {
-		if key != setting.Key {
-			size += len(key.Name) + len(value) + overhead
-		}
-	}
-	if size > stableBytesMax {
+	growth := s.growth(setting)
+	if size := s.stableBytes + growth; growth > 0 && size > stableBytesMax {
 		return fmt.Errorf("%w: the stable store would hold %d bytes, and its limit is 1 MiB", logmgr.ErrTooLarge, size)
 	}
 	at, err := s.log.Write(context.Background(), setting.Append(nil))
@@ -73,7 +67,21 @@ func (s *Store) set(setting record.Setting) error {
 	return nil
 }
 
+// settingBytes is what a key counts towards the limit.
+func settingBytes(key record.Key, value []byte) int {
+	const overhead = 8
+	if value == nil {
+		return 0
+	}
+	return len(key.Name) + len(value) + overhead
+}
+
+func (s *Store) growth(setting record.Setting) int {
+	return settingBytes(setting.Key, setting.Value) - settingBytes(setting.Key, s.state.Settings[setting.Key])
+}
+
 func (s *Store) assign(setting record.Setting) {
+	s.stableBytes += s.growth(setting)
 	if setting.Value == nil {
 		delete(s.state.Settings, setting.Key)
 	} else {

@@ -29,13 +29,14 @@ type Store struct {
 	marking    sync.Mutex // held while the hold is moved, and the log released
 	background sync.WaitGroup
 
-	writing    sync.Mutex // held while records are appended, so that the state follows their order
-	buffer     []byte
-	records    [][]byte
-	places     []rba.RBA
-	summarised rba.RBA // where the last summary is
-	unlisted   int     // entries since then
-	closed     bool
+	writing     sync.Mutex // held while records are appended, so that the state follows their order
+	buffer      []byte
+	records     [][]byte
+	places      []rba.RBA
+	summarised  rba.RBA // where the last summary is
+	unlisted    int     // entries since then
+	stableBytes int     // what the settings count towards their limit
+	closed      bool
 
 	mu    sync.RWMutex // is taken to write only with writing held, or to load a segment's places
 	state record.Summary

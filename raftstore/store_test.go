@@ -195,3 +195,20 @@ func TestFrequentTruncationsTakeLinearSpace(t *testing.T) {
 	r.cutPower()
 	r.requireEntries(want[rounds/3:])
 }
+
+func TestTheStableStoresLimitFollowsWhatItHolds(t *testing.T) {
+	r := newRig(t, crashfs.New(1))
+	half := make([]byte, 512<<10-len("a")-8)
+	require.NoError(t, r.Set([]byte("a"), half))
+	r.fill(1, 2, 10)
+	require.NoError(t, r.DeleteRange(1, 1)) // so one key is in a summary, and one comes after it
+	require.NoError(t, r.Set([]byte("b"), half))
+	for range 2 {
+		require.ErrorIs(t, r.Set([]byte("c"), []byte{}), logmgr.ErrTooLarge)
+		require.NoError(t, r.Set([]byte("absent"), nil))
+		require.NoError(t, r.Set([]byte("b"), half))
+		r.cutPower()
+	}
+	require.NoError(t, r.Set([]byte("a"), nil))
+	require.NoError(t, r.Set([]byte("c"), half))
+}
