@@ -1,8 +1,8 @@
 package admin
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -28,7 +28,7 @@ func RunScript(ctx context.Context, t Target, script io.Reader, out io.Writer, p
 	var n Counts
 	err := n.run(ctx, t, script, &p, prompt)
 	p.line("MQSC commands read: %d. With a syntax error: %d. Valid but not processed: %d.", n.Read, n.SyntaxErrors, n.Failed)
-	return n, errors.Join(err, p.err)
+	return n, cmp.Or(err, p.err)
 }
 
 func (n *Counts) run(ctx context.Context, t Target, script io.Reader, p *printer, prompt string) error {
@@ -40,8 +40,11 @@ func (n *Counts) run(ctx context.Context, t Target, script io.Reader, p *printer
 		if prompt == "" {
 			p.line("%6d : %s", s.Line, s.Text)
 		}
-		if p.err != nil || ctx.Err() != nil { // change nothing that nobody would be told of
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
+		} else if p.err != nil { // change nothing that nobody would be told of
+			// Only the text is passed on: a closed pipe ends a command quietly, which would hide that some were not run.
+			return fmt.Errorf("line %d and those after it were not run: %s", s.Line, p.err.Error())
 		}
 		n.Read++
 		var reply Reply

@@ -2,6 +2,7 @@ package lines
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -15,10 +16,10 @@ const batchesAheadMax = 64
 
 // Append makes a record of each line of in, and prints each record's RBA on out once it is durable. It reads
 // on while earlier lines are being forced. If a line is refused or ctx ends, Append still forces and prints
-// all that it took, and the error names the first line that it did not take.
+// all that it took, and the error names the first line that it did not take. It names that line if out fails too.
 func Append(ctx context.Context, log *logmgr.Log, in io.Reader, out io.Writer) error {
-	reading, stopReading := context.WithCancel(ctx)
-	defer stopReading()
+	reading, stopReading := context.WithCancelCause(ctx)
+	defer stopReading(nil)
 	taken := make(chan []rba.RBA, batchesAheadMax)
 	var takeErr error
 	go func() {
@@ -27,10 +28,13 @@ func Append(ctx context.Context, log *logmgr.Log, in io.Reader, out io.Writer) e
 	}()
 
 	if err := acknowledge(context.WithoutCancel(ctx), log, taken, out); err != nil {
-		stopReading()
+		// Only the text is passed on: a closed pipe ends a command quietly, which would hide that lines were left out.
+		stopReading(errors.New(err.Error()))
 		for range taken { //nolint:revive // draining lets take return
 		}
-		return err
+		if _, printing := errors.AsType[printError](err); !printing || takeErr == nil {
+			return err
+		}
 	}
 	return takeErr
 }
@@ -58,6 +62,11 @@ func take(ctx context.Context, log *logmgr.Log, in io.Reader, taken chan<- []rba
 	return nil
 }
 
+// A printError leaves the log sound, so it keeps every line that was taken.
+type printError struct{ error }
+
+func (e printError) Unwrap() error { return e.error }
+
 // acknowledge forces each batch in turn. One force covers all that has been appended, so most return at once.
 func acknowledge(ctx context.Context, log *logmgr.Log, taken <-chan []rba.RBA, out io.Writer) error {
 	var text []byte
@@ -71,7 +80,7 @@ func acknowledge(ctx context.Context, log *logmgr.Log, taken <-chan []rba.RBA, o
 			text = append(text, '\n')
 		}
 		if _, err := out.Write(text); err != nil {
-			return err
+			return printError{err}
 		}
 	}
 	return nil
