@@ -81,7 +81,7 @@ func TestRestartIsJudgedAgainstReadOnlyPebbleAlone(t *testing.T) {
 	text, err := execute(t.Context(), t.TempDir(), "--suites=store-restart", "--rounds=2")
 	require.NoError(t, err)
 	assert.Regexp(t, `pebble-writable .*\dx`, text)
-	assert.Regexp(t, `1x128 against pebble +[\d.]+x +at least 2x`, text)
+	assert.Regexp(t, `1x128 against pebble +[\d.]+x +ceiling [\d.]+x +at least 2x`, text)
 
 	text, err = execute(t.Context(), t.TempDir(), "--suites=store-restart", "--contenders=reclog,pebble-writable")
 	require.NoError(t, err)

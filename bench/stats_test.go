@@ -76,3 +76,12 @@ func TestRecordsDoNotRecur(t *testing.T) {
 	}
 	assert.Len(t, seen, mib/size)
 }
+
+func TestAMissIsMarkedIfTheCeilingMissesToo(t *testing.T) {
+	judge := func(ceiling float64) verdict {
+		c := summarize(cell{1, 128, 0}, []entry{rates(reclogName, 1, 15, 15, 15), rates("peer", 1, 10, 10, 10), rates(bareName, 1, ceiling, ceiling, ceiling)})
+		return against(c, c.bestPeer()).atLeast(2)
+	}
+	assert.Equal(t, verdict{"1x128 against peer", 1.5, "x", "at least 2x", beyond, 1.8}, judge(18))
+	assert.Equal(t, missed, judge(30).Outcome)
+}
