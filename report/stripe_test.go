@@ -8,10 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
 )
 
@@ -86,4 +89,39 @@ func TestAFailedWriteEndsEveryStripe(t *testing.T) {
 	w := &failsAfter{writes: 2}
 	require.ErrorIs(t, Print(t.Context(), w, Options{}, inspect(t, dir)), os.ErrClosed)
 	require.Equal(t, -1, w.writes)
+}
+
+// A slowWriter has something happen before its first write is done.
+type slowWriter struct {
+	meanwhile func()
+	once      sync.Once
+}
+
+func (w *slowWriter) Write(b []byte) (int, error) {
+	w.once.Do(w.meanwhile)
+	return len(b), nil
+}
+
+func TestStripesSayThatTheLogHasOvertakenThem(t *testing.T) {
+	const dataSetBytes = 4 * stripeBytes
+	for _, dataSetsLost := range []int{2, 4} {
+		dir := t.TempDir()
+		log, err := logmgr.Open(dir, logmgr.Options{DataSets: 4, DataSetSize: dataSetBytes, Archive: archive.Options{Off: true}})
+		require.NoError(t, err)
+		fill := func(dataSets int) {
+			for range dataSets * 64 {
+				at, err := log.Append(t.Context(), make([]byte, dataSetBytes/64))
+				assert.NoError(t, err)
+				if at%stripeBytes < dataSetBytes/64 {
+					assert.NoError(t, log.Release(t.Context(), at))
+				}
+			}
+			assert.NoError(t, log.Checkpoint(t.Context()))
+		}
+		fill(2)
+		in := inspect(t, dir)
+		err = Print(t.Context(), &slowWriter{meanwhile: func() { fill(1 + dataSetsLost) }}, Options{}, in)
+		require.NoError(t, log.Close())
+		require.ErrorIs(t, err, logmgr.ErrReleased, dataSetsLost)
+	}
 }
