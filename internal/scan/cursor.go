@@ -273,7 +273,7 @@ func (c *Cursor) load(ctx context.Context) error {
 // read moves the window to the next block.
 func (c *Cursor) read(ctx context.Context) error {
 	if c.start = c.next; c.Tour != nil && c.Source.State().Assigned().Contains(c.next) {
-		if c.window = c.Tour.sound(c.Source, rba.Range{Start: c.next, End: c.Limit}); c.window != nil {
+		if c.window = c.Tour.sound(c.Source, rba.Range{Start: c.next, End: c.Limit}); len(c.window) > 0 {
 			return nil
 		}
 	}

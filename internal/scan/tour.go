@@ -2,6 +2,7 @@ package scan
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 
 	"example.com/reclog/internal/format"
@@ -14,6 +15,7 @@ type Tour struct {
 	pieces *[2]Piece
 	ahead  visit
 	turn   int
+	flawed rba.Range // the last piece in which sound met a fault
 }
 
 type visit struct {
@@ -38,16 +40,21 @@ func (t *Tour) Examine(src *Source, r rba.Range) (*Piece, error) {
 	return now.piece, <-now.done
 }
 
-// sound returns the blocks at the start of r that the ring has sound in its first copy, valid until the next call.
+// sound returns the blocks at the start of r that the ring has sound in its first copy, valid until the next call. It
+// leaves the rest of a piece with a fault to the caller, or each small read there would cost two more pieces.
 func (t *Tour) sound(src *Source, r rba.Range) []byte {
-	p, err := t.Examine(src, r)
-	n := 0
-	for err == nil && n < p.Blocks() && p.copies[0].faults[n] == nil {
-		n++
-	}
-	if n == 0 {
+	if t.flawed.Contains(r.Start) {
 		return nil
 	}
+	p, err := t.Examine(src, r)
+	if err != nil {
+		return nil
+	}
+	n := slices.IndexFunc(p.copies[0].faults, func(fault error) bool { return fault != nil })
+	if n < 0 {
+		return p.copies[0].bytes[:p.Range.Bytes()]
+	}
+	t.flawed = p.Range
 	return p.copies[0].bytes[:n*format.BlockBytes]
 }
 
