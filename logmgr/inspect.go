@@ -80,6 +80,8 @@ func (in *Inspector) Records(ctx context.Context, from rba.RBA) iter.Seq2[Record
 type Selection struct {
 	From rba.RBA // the first record at or after this
 	To   rba.RBA // if not 0, the records before this
+	// Strict fails with [ErrReleased] if From is no longer on disk, instead of starting at the oldest record that is.
+	Strict bool
 	// Stored leaves compressed data as it is. Headers leaves Data out, which is quicker.
 	Stored, Headers bool
 	// Follow waits for a running log to grow, until the context ends. Idle, if not nil, is called before each wait.
@@ -101,7 +103,9 @@ func (in *Inspector) Select(ctx context.Context, sel Selection) iter.Seq2[Record
 	return func(yield func(Record, error) bool) {
 		c := cursors.Get().(*scan.Cursor)
 		defer recycleCursor(c)
-		c.Reset(in.view.Source, max(sel.From, in.view.Source.Extent().Start), in.end.RBA)
+		if c.Reset(in.view.Source, sel.From, in.end.RBA); !sel.Strict {
+			c.Seek(max(sel.From, in.view.Source.Extent().Start))
+		}
 		c.Until = sel.To
 		how := reading{all: true, stored: sel.Stored, headers: sel.Headers}
 		for reported := (rba.Range{}); ; {

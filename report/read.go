@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -101,42 +100,11 @@ func (r *pass) narrow(ctx context.Context, in *reader) error {
 }
 
 func (r *pass) records(ctx context.Context, in *reader, idle func()) iter.Seq2[logmgr.Record, error] {
-	sel := logmgr.Selection{From: in.from, Stored: r.Stored, Headers: r.headersOnly, Follow: r.Follow, Idle: idle}
+	sel := logmgr.Selection{From: in.from, Strict: in.from > in.about.Oldest, Stored: r.Stored, Headers: r.headersOnly, Follow: r.Follow, Idle: idle}
 	if r.RBAEnd != 0 {
 		sel.To = r.RBAEnd + 1
 	}
-	return in.resume(ctx, sel)
-}
-
-// resume is Select from a place that was on disk when the pass began. If a writer has taken that since, Select would
-// start at the oldest data set that is left, and hide the gap.
-func (in *reader) resume(ctx context.Context, sel logmgr.Selection) iter.Seq2[logmgr.Record, error] {
-	if sel.From <= in.about.Oldest {
-		return in.Select(ctx, sel)
-	}
-	return func(yield func(logmgr.Record, error) bool) {
-		overtaken := func() bool {
-			lost := in.Map().Oldest > sel.From
-			if lost {
-				yield(logmgr.Record{}, fmt.Errorf("%w and overwritten: the log has overtaken the reader at RBA %v", logmgr.ErrReleased, sel.From))
-			}
-			return lost
-		}
-		begun := false
-		for rec, err := range in.Select(ctx, sel) {
-			if !begun && !in.inOneDataSet(sel.From, rec.RBA) && overtaken() || !yield(rec, err) {
-				return
-			}
-			begun = true
-		}
-		if !begun {
-			overtaken()
-		}
-	}
-}
-
-func (in *reader) inOneDataSet(a, b rba.RBA) bool {
-	return slices.ContainsFunc(in.about.DataSets, func(d logmgr.DataSetStatus) bool { return d.Range.Contains(a) && d.Range.Contains(b) })
+	return in.Select(ctx, sel)
 }
 
 func (r *pass) read(ctx context.Context) error {

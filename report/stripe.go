@@ -78,7 +78,8 @@ func (r *pass) newStriper(in *reader) *striper {
 
 // read reports whether it has dealt with every record that starts in the stripe.
 func (s *striper) read(ctx context.Context, at rba.RBA) bool {
-	for rec, err := range s.in.resume(ctx, logmgr.Selection{From: at, To: at + stripeBytes, Stored: s.Stored, Headers: s.headersOnly}) {
+	sel := logmgr.Selection{From: at, To: at + stripeBytes, Strict: true, Stored: s.Stored, Headers: s.headersOnly}
+	for rec, err := range s.in.Select(ctx, sel) {
 		if s.entry.Record = rec; err != nil || len(s.buf)+len(rec.Data) > stripeOutputBytesMax {
 			return false
 		} else if more, _ := s.take(&s.in, nil); !more {
