@@ -107,3 +107,30 @@ func TestAUnitCanRollBackWhileItIsBeingShunted(t *testing.T) {
 		r.requireSums(0, 0)
 	}
 }
+
+func TestRollingBackAShuntedUnitStepByStepDoesNotRereadWhatIsUndone(t *testing.T) {
+	const steps, each = 20, 5000
+	r := newUnitRig(t, ringOf(3, 16<<20))
+	u := r.Begin()
+	var savepoints []logmgr.Savepoint
+	for range steps {
+		savepoints = append(savepoints, u.Savepoint())
+		for range each {
+			r.add(u, "a", 1, 0)
+		}
+	}
+	r.checkpoint(3)
+	reads := func(sp logmgr.Savepoint) uint64 {
+		before := r.Stats()
+		require.NoError(t, u.RollbackTo(sp))
+		after := r.Stats()
+		return after.BufferReads + after.ActiveReads - before.BufferReads - before.ActiveReads
+	}
+	first := reads(savepoints[steps-1])
+	for i := steps - 2; i > 0; i-- {
+		require.LessOrEqual(t, reads(savepoints[i]), first+1)
+	}
+	r.checkpoint(1)
+	r.crash()
+	r.requireSums(0, 0)
+}

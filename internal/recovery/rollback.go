@@ -7,8 +7,6 @@ import (
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/unit"
-	"example.com/reclog/rba"
-	"example.com/reclog/shunt"
 )
 
 // A Savepoint is a depth of a unit's stack.
@@ -91,12 +89,12 @@ func (u *Unit) backOut(each func() error) error {
 // undoTo compensates the changes above a depth, calling each, if not nil, after each.
 func (u *Unit) undoTo(depth int, each func() error) error {
 	ctx := context.Background()
-	return u.m.walk(ctx, u.State, depth, func(op shunt.Op, below rba.RBA) error {
+	return u.m.walk(ctx, u.State, depth, func(op undo) error {
 		r, err := u.m.resource(op.RM)
 		if err != nil {
 			return err
 		}
-		step := unit.Step{Depth: op.Depth - 1, Below: below, Final: u.Status == unit.InBackout, Op: op.Bytes}
+		step := unit.Step{Depth: op.Depth - 1, Below: op.below, Final: u.Status == unit.InBackout, Op: op.Bytes}
 		var e [1]ring.Entry
 		if done := u.fill(&e[0], format.Compensation, op.RM, &step); done != nil {
 			defer done()
@@ -112,6 +110,7 @@ func (u *Unit) undoTo(depth int, each func() error) error {
 			}
 		}
 		u.Compensated(e[0].RBA, &step)
+		u.Shunt.Records.Start = max(u.Shunt.Records.Start, op.copied) // or each RollbackTo would read the shunt from its top
 		if u.lowest = min(u.lowest, u.Depth); err == nil && each != nil {
 			err = each()
 		}

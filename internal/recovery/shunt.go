@@ -100,8 +100,8 @@ func (u *Unit) shunt(ctx context.Context, s stack, room *int64) error {
 	}
 	var packer shunt.Packer
 	var records rba.Range
-	err := u.m.walk(ctx, s.State, 0, func(op shunt.Op, _ rba.RBA) error {
-		if !packer.Add(op) && op.Depth > 1 {
+	err := u.m.walk(ctx, s.State, 0, func(op undo) error {
+		if !packer.Add(op.Op) && op.Depth > 1 {
 			return nil
 		} else if u.gone.Load() {
 			return fault.ErrUnitEnded

@@ -21,8 +21,15 @@ func (m *Manager) makeReadable(ctx context.Context, s *unit.State, depth int) er
 	return m.Writer.Force(ctx, max(s.Top+1, s.Shunt.Records.End))
 }
 
-// walk visits a unit's undo operations from the top of its stack down to a depth, with the change under each.
-func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(op shunt.Op, below rba.RBA) error) error {
+// An undo is an operation of a unit's stack, and where the rest of the stack is.
+type undo struct {
+	shunt.Op
+	below  rba.RBA // the change under it, if it is an original
+	copied rba.RBA // its shunt record, if it is a copy
+}
+
+// walk visits a unit's undo operations from the top of its stack down to a depth.
+func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(undo) error) error {
 	if err := m.makeReadable(ctx, &s, depth); err != nil || s.Depth <= depth {
 		return err
 	}
@@ -33,7 +40,7 @@ func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(
 		if err != nil {
 			return unreadable(&s, err)
 		}
-		if err := visit(shunt.Op{Depth: s.Depth, RM: c.RM, Bytes: step.Undo}, step.Below); err != nil {
+		if err := visit(undo{Op: shunt.Op{Depth: s.Depth, RM: c.RM, Bytes: step.Undo}, below: step.Below}); err != nil {
 			return err
 		}
 		s.Top = step.Below
@@ -50,7 +57,7 @@ func (m *Manager) walk(ctx context.Context, s unit.State, depth int, visit func(
 			if op.Depth > s.Depth { // undone before now
 				continue
 			}
-			if err := visit(op, 0); err != nil || op.Depth == depth+1 {
+			if err := visit(undo{Op: op, copied: c.RBA}); err != nil || op.Depth == depth+1 {
 				return err
 			}
 			s.Depth--
@@ -95,7 +102,7 @@ func unreadable(s *unit.State, err error) error {
 // Undos visits the undo operations of the unit that is in doubt under xid, latest first.
 func (m *Manager) Undos(ctx context.Context, xid string, visit func(resource string, op []byte) error) error {
 	return m.withPrepared(xid, func(u *Unit) error {
-		return m.walk(ctx, u.State, 0, func(op shunt.Op, _ rba.RBA) error {
+		return m.walk(ctx, u.State, 0, func(op undo) error {
 			r, err := m.resource(op.RM)
 			if err != nil {
 				return err
