@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -62,6 +63,9 @@ Without the three --tls flags, it listens and dials only on loopback.`,
 
 // run takes its addresses first, so that no store is created for a command line that cannot work.
 func (s *server) run(cmd *cobra.Command, dir string) (err error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40) // the heap is mostly the buffer pool, which costs the collector nothing, and need not be doubled
+	}
 	ctx, stop := cli.Interruptible(cmd.Context())
 	defer stop()
 	if s.opts.Name != "" {
