@@ -22,7 +22,7 @@ func (OS) Open(path string, mode Mode) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &osFile{f, mode}, nil
+	return &osFile{File: f, mode: mode}, nil
 }
 
 // Mkdir implements [FS].
@@ -60,6 +60,7 @@ const filePerm = 0o600
 type osFile struct {
 	*os.File
 	mode Mode
+	backlog
 }
 
 func (f *osFile) Size() (int64, error) {

@@ -40,15 +40,11 @@ func (f *osFile) WriteAt(p []byte, off int64) (int, error) {
 	if err != nil && f.leaveDirect(err) {
 		return f.File.WriteAt(p, off)
 	}
-	if n >= writeBehindBytesMin && f.mode&(Direct|Durable) == 0 {
-		// This flag alone leaves any failure for Sync to report.
-		_ = unix.SyncFileRange(int(f.Fd()), off, int64(n), unix.SYNC_FILE_RANGE_WRITE)
+	if f.mode&(Direct|Durable) == 0 {
+		f.wrote(off, int64(n))
 	}
 	return n, err
 }
-
-// A large write is sent on to the disk at once, which then works while the next is being made, and not only in Sync.
-const writeBehindBytesMin = 256 << 10
 
 // leaveDirect turns direct I/O off if err says that the file system, having accepted it at open, refuses
 // it now. O_DSYNC stays, so writes are as durable as before.

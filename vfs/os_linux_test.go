@@ -1,7 +1,10 @@
 package vfs
 
 import (
+	"bytes"
+	"math/rand/v2"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -50,4 +53,26 @@ func TestAlignedIOStaysDirect(t *testing.T) {
 	_, err = f.ReadAt(Buffer(2*Alignment), 0)
 	require.NoError(t, err)
 	require.Equal(t, before, flags())
+}
+
+func TestSyncWritesABacklogOfManyPiecesAndForgetsIt(t *testing.T) {
+	const writeBytes = 16 << 10
+	path := filepath.Join(t.TempDir(), "file")
+	f, _ := openWithFlags(t, path, Write|Create)
+	want := Buffer(5 * pieceBytes)
+	for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(len(want) / writeBytes) {
+		part := want[i*writeBytes:][:writeBytes]
+		copy(part, strconv.Itoa(i))
+		_, err := f.WriteAt(part, int64(i*writeBytes))
+		require.NoError(t, err)
+	}
+	require.Len(t, f.(*osFile).pieces, 5)
+	require.NoError(t, f.Sync())
+	require.Empty(t, f.(*osFile).pieces)
+
+	got := Buffer(len(want))
+	reader, _ := openWithFlags(t, path, Direct)
+	_, err := reader.ReadAt(got, 0)
+	require.NoError(t, err)
+	require.True(t, bytes.Equal(want, got))
 }

@@ -13,3 +13,6 @@ func (f *osFile) WriteAt(p []byte, off int64) (int, error) {
 }
 
 func adviseHugePages([]byte) {}
+
+// Only Linux can write part of the page cache, and so keeps a backlog.
+type backlog struct{}
