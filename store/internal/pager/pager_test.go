@@ -181,3 +181,21 @@ func FuzzDecodeDirectory(f *testing.F) {
 		}
 	})
 }
+
+func TestGrowthIsDurableAndWaitsForNoOtherPage(t *testing.T) {
+	for seed := range uint64(20) {
+		disk := crashfs.New(seed)
+		s := smallPager(disk.FS()).Sets[0]
+		_, err := s.WriteBlob(blobOf(1, 0))
+		require.NoError(t, err)
+		syncs := disk.Stats().Syncs
+		require.NoError(t, s.Grow(100))
+		require.Equal(t, syncs, disk.Stats().Syncs)
+		disk.PowerCut()
+		file, err := disk.FS().Open(s.path, vfs.ReadOnly)
+		require.NoError(t, err)
+		size, err := file.Size()
+		require.NoError(t, err)
+		require.EqualValues(t, s.Pages()*PageBytes, size)
+	}
+}

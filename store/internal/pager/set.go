@@ -252,12 +252,23 @@ func (s *Set) Grow(pages int) error {
 		err = s.file.Allocate(int64(want) * PageBytes)
 	}
 	if err == nil { // redo will need the room too, and after a power cut it may not be there to take again
-		err = s.pager.fail(s.file.Sync())
+		err = s.pager.fail(s.keepSize(want))
 	}
 	if err == nil {
 		s.extend(have, want)
 	}
 	return err
+}
+
+// keepSize makes the file's new size durable, by a durable write of its last page. A sync would also wait for every page
+// evicted since the last save, and keep the whole store waiting too.
+func (s *Set) keepSize(pages int) error {
+	file, err := s.pager.fs.Open(s.path, vfs.Write|vfs.Durable)
+	if err != nil { // as when descriptors are short, which must not stop a rollback
+		return s.file.Sync()
+	}
+	_, err = file.WriteAt(make([]byte, PageBytes), int64(pages-1)*PageBytes)
+	return errors.Join(err, file.Close())
 }
 
 func (s *Set) extend(from, to int) {
