@@ -9,7 +9,9 @@ import (
 
 // ChangePagesMax bounds the pages that one change needs, besides those of a long value: a copy of each node on a
 // path, and a split of each, in a tree that is taller than any can be.
-const ChangePagesMax = 2 * 12
+const ChangePagesMax = 2 * levelsMax
+
+const levelsMax = 12
 
 // A step is a node on the way to a key, ready to be changed.
 type step struct {
@@ -23,7 +25,8 @@ func (t *Tree) edit(key []byte) (leaf *step, found bool, err error) {
 	if err := t.Set.Trim(); err != nil {
 		return nil, false, err
 	}
-	if t.Root == 0 {
+	known := t.Root != 0 && t.last.root == t.Root && t.last.set == t.Set && bytes.Equal(t.last.key, key)
+	if t.last.root = 0; t.Root == 0 {
 		if t.Root, err = t.newNode(true, 0, nil); err != nil {
 			return nil, false, err
 		}
@@ -39,13 +42,15 @@ func (t *Tree) edit(key []byte) (leaf *step, found bool, err error) {
 		} else if s.ref != r {
 			t.path[depth-1].setChild(t.path[depth-1].at, s.ref)
 		}
-		if s.leaf() {
-			s.at, found = s.search(key)
-			t.path = append(t.path, s)
+		if known {
+			s.at, found = int(t.last.turns[len(t.path)]), t.last.found
+		} else {
+			s.at, found = s.turn(key)
+		}
+		if t.path = append(t.path, s); s.leaf() {
 			return &t.path[len(t.path)-1], found, nil
 		}
-		s.at = s.route(key)
-		t.path, r = append(t.path, s), s.child(s.at)
+		r = s.child(s.at)
 	}
 }
 

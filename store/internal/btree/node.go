@@ -3,6 +3,7 @@ package btree
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
 
 	"example.com/reclog/store/internal/pager"
@@ -126,13 +127,13 @@ func (n node) search(key []byte) (int, bool) {
 	return low, false
 }
 
-// route returns the position of the child that holds key.
-func (n node) route(key []byte) int {
-	i, found := n.search(key)
-	if found {
-		i++
+// turn is search in a leaf. In a branch it returns the position of the child that holds key.
+func (n node) turn(key []byte) (at int, found bool) {
+	n.warm()
+	if at, found = n.search(key); found && !n.leaf() {
+		return at + 1, false
 	}
-	return i
+	return at, found
 }
 
 func commonPrefix(a, b []byte) []byte {
@@ -213,4 +214,10 @@ func (n node) appendCells(cells []cell) []cell {
 		cells = append(cells, n.cell(i))
 	}
 	return cells
+}
+
+// warm reads a node's header and first slots all at once. A search would wait for memory at each of its steps.
+func (n node) warm() {
+	p := n.Page
+	runtime.KeepAlive(p[0] + p[64] + p[128] + p[192] + p[256] + p[320] + p[384] + p[448] + p[512] + p[576] + p[640] + p[704] + p[768] + p[832] + p[896])
 }

@@ -27,8 +27,21 @@ type Scratch struct {
 	path  []step
 	cell  cell
 	cells []cell
+	last  trail
 	copy  [pager.PageBytes]byte
 }
+
+// A trail is the way to the key that was last got, until a tree changes. A change to that key need not search again.
+type trail struct {
+	set   *pager.Set
+	root  pager.Ref
+	key   []byte
+	turns turns
+	found bool
+}
+
+// turns holds the child taken at each level and, in the leaf, a key's index.
+type turns [levelsMax]uint16
 
 // An Item is an entry of a tree, valid until the next call that does more than read its value.
 type Item struct{ cell cell }
@@ -101,7 +114,7 @@ func (t *Tree) findLeaf(key []byte) (leaf node, bound []byte, err error) {
 			}
 			return leaf, bound, err
 		}
-		at := leaf.route(key)
+		at, _ := leaf.turn(key)
 		if r = leaf.child(at); at < leaf.count() {
 			parent, next = leaf, at
 		}
@@ -110,17 +123,35 @@ func (t *Tree) findLeaf(key []byte) (leaf node, bound []byte, err error) {
 
 // Get returns the item with this key.
 func (t *Tree) Get(key []byte) (_ Item, found bool, _ error) {
-	if t.Root == 0 {
-		return Item{}, false, nil
-	}
-	leaf, _, err := t.findLeaf(key)
-	if err != nil {
+	if err := t.Set.Trim(); err != nil {
 		return Item{}, false, err
 	}
-	if i, found := leaf.search(key); found {
-		return Item{leaf.cell(i)}, true, nil
+	for read := uint64(0); ; read++ {
+		look := t.Peek(key)
+		if look.Missing == 0 {
+			t.note(key, &look, read)
+			return look.Item, look.Found, nil
+		} else if _, err := t.Set.Read(look.Missing); err != nil {
+			return Item{}, false, err
+		}
 	}
-	return Item{}, false, nil
+}
+
+// Fetch is Get, but releases mu while it reads a page, so the tree may change first.
+func (t *Tree) Fetch(key []byte, mu sync.Locker) (_ Item, found bool, _ error) {
+	look := t.Peek(key)
+	if look.Missing != 0 {
+		t.Set.Fetch(look.Missing, mu)
+		return t.Get(key)
+	}
+	t.note(key, &look, 0)
+	return look.Item, look.Found, nil
+}
+
+// note takes account of a look, for which so many pages had to be read.
+func (t *Tree) note(key []byte, look *Look, read uint64) {
+	t.Set.Pool.Hits += look.Hits - read
+	t.last.set, t.last.root, t.last.key, t.last.turns, t.last.found = t.Set, t.Root, append(t.last.key[:0], key...), look.turns, look.Found
 }
 
 // A Look is what Peek finds.
@@ -129,35 +160,24 @@ type Look struct {
 	Found   bool
 	Missing pager.Ref // if not 0, a page on the way that is not cached, so nothing is known
 	Hits    uint64    // for the caller to add to the pool's
+	turns   turns
 }
 
 // Peek is Get, but reads no file and changes nothing, so calls may overlap each other.
 func (t *Tree) Peek(key []byte) (look Look) {
-	for r := t.Root; r != 0; {
+	for r := t.Root; r != 0; look.Hits++ {
 		n := node{t.Set.Cached(r)}
 		if n.Page == nil {
 			return Look{Missing: r}
-		} else if look.Hits++; !n.leaf() {
-			r = n.child(n.route(key))
-			continue
 		}
-		if i, found := n.search(key); found {
-			look.cell, look.Found = n.cell(i), true
+		at, found := n.turn(key)
+		if look.turns[look.Hits], r = uint16(at), 0; !n.leaf() {
+			r = n.child(at)
+		} else if found {
+			look.cell, look.Found = n.cell(at), true
 		}
-		break
 	}
 	return look
-}
-
-// Fetch is Get, but releases mu while it reads a page, so the tree may change first.
-func (t *Tree) Fetch(key []byte, mu sync.Locker) (_ Item, found bool, _ error) {
-	look := t.Peek(key)
-	if look.Missing == 0 {
-		t.Set.Pool.Hits += look.Hits
-		return look.Item, look.Found, nil
-	}
-	t.Set.Fetch(look.Missing, mu)
-	return t.Get(key)
 }
 
 // Ascend visits the items from a key on, until visit returns false. visit must not change the tree.

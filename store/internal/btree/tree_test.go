@@ -73,7 +73,19 @@ func (r *rig) oldKey() string {
 	return r.keys[r.rand.IntN(len(r.keys))]
 }
 
+// look may leave a trail, to this key or another, for the next change.
+func (r *rig) look(key string) {
+	for range r.rand.IntN(3) {
+		_, found, err := r.Get([]byte(key))
+		if r.had(key, found, err); r.rand.IntN(2) == 0 {
+			return
+		}
+		key = r.oldKey()
+	}
+}
+
 func (r *rig) put(key string) {
+	r.look(key)
 	size := r.rand.IntN(r.valueBytes)
 	if r.rand.IntN(50) == 0 {
 		size = r.rand.IntN(3 * pager.PageBytes)
@@ -100,6 +112,7 @@ func (r *rig) delete(key string) {
 func (r *rig) change() {
 	key, tag := r.oldKey(), r.rand.Uint64()
 	was := r.model[key]
+	r.look(key)
 	switch r.rand.IntN(10) {
 	case 0:
 		r.delete(key)
