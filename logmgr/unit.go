@@ -43,6 +43,14 @@ func (u *Unit) Change(ctx context.Context, resource string, op, undo []byte) err
 	return err
 }
 
+// TryChange is Change for a caller that holds the lock which the resource's methods take, and has done what its Reserve
+// would. So an operation is decided, logged and applied in one visit to that lock. It calls none of those methods, but
+// apply, which must do just what Apply(op) would. Rather than wait, or compress with ZSTD, it does nothing and returns
+// false: then unlock, and call Change.
+func (u *Unit) TryChange(ctx context.Context, resource string, op, undo []byte, apply func() error) (tried bool, _ error) {
+	return u.unit.TryChange(ctx, resource, op, undo, apply)
+}
+
 // Commit ends the unit, and returns once it is durable. After a context's error the unit is still in flight. After
 // [ErrUnknownOutcome] it has ended, and is committed unless the log fails or the machine crashes first.
 func (u *Unit) Commit(ctx context.Context) error { return u.unit.Commit(ctx) }

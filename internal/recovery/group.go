@@ -79,7 +79,7 @@ func (g *Group) logAndApply(ctx context.Context, m *Manager, e []ring.Entry, c r
 		}
 		g.exposed[m] = e[0].RBA + 1
 	}
-	return m.guard(SharedName, g.State, op)
+	return m.guard(SharedName, func() error { return g.State.Apply(op) })
 }
 
 // unsaved is a group's state as one log's restart sees it. The undo is logged, for the group's recovery to apply.

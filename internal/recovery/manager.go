@@ -1,7 +1,8 @@
 // Package recovery runs units of recovery on a log: it logs and applies their changes, rolls them back, takes
 // checkpoints, and after a crash brings the resources back.
 //
-// Locks are taken in this order: a unit's, a resource's or its group's, the manager's, the writer's.
+// Locks are taken in this order: a unit's, a resource's or its group's, the manager's, the writer's. A resource's
+// own lock comes after the first two, so whoever holds that may only try them.
 package recovery
 
 import (
@@ -125,18 +126,18 @@ func (m *Manager) resource(rm format.RM) (*resource, error) {
 // apply is called with r locked.
 func (m *Manager) apply(r *resource, op []byte) error {
 	r.dirty = true
-	return m.guard(r.name, r.Resource, op)
+	return m.guard(r.name, func() error { return r.Apply(op) })
 }
 
-// guard applies op. A resource that fails may be left in any state, so the log fails before a checkpoint can save that.
-func (m *Manager) guard(name string, r interface{ Apply([]byte) error }, op []byte) (err error) {
+// guard calls apply. A resource that fails may be left in any state, so the log fails before a checkpoint can save that.
+func (m *Manager) guard(name string, apply func() error) (err error) {
 	err = errPanicked
 	defer func() {
 		if err != nil {
 			err = m.Writer.Fail(fmt.Errorf("resource %q: %w", name, err))
 		}
 	}()
-	return r.Apply(op)
+	return apply()
 }
 
 var errPanicked = errors.New("its Apply panicked")
@@ -169,6 +170,21 @@ func (m *Manager) logAndApply(ctx context.Context, r *resource, e []ring.Entry, 
 		return noRoom(err)
 	}
 	return m.apply(r, op)
+}
+
+var errBusy = errors.New("the change would have to wait")
+
+// tryLogAndApply is logAndApply for a caller that has reserved, and may wait for nothing.
+func (m *Manager) tryLogAndApply(ctx context.Context, r *resource, e []ring.Entry, c ring.Claim, apply func() error) error {
+	if !r.mu.TryLock() {
+		return errBusy
+	}
+	defer r.mu.Unlock()
+	if c.Patience = ring.Instant; m.Writer.Append(ctx, e, c) != nil {
+		return errBusy
+	}
+	r.dirty = true
+	return m.guard(r.name, apply)
 }
 
 // reserve has the resource make room for op, saving it as often as it asks.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"example.com/reclog/compress"
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
@@ -119,6 +120,24 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 	ring.Warm(op)
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	return u.change(ctx, r, op, undo, nil)
+}
+
+// TryChange is Change under the resource's own lock.
+func (u *Unit) TryChange(ctx context.Context, name string, op, undo []byte, apply func() error) (tried bool, err error) {
+	r := u.m.byName[name]
+	if r == nil || name == SharedName || len(op)+len(undo) > ChangeBytesMax || u.m.state().Compression == compress.Zstd || !u.mu.TryLock() {
+		return false, nil
+	}
+	defer u.mu.Unlock()
+	if err = u.change(ctx, r, op, undo, apply); errors.Is(err, errBusy) {
+		return false, nil
+	}
+	return true, err
+}
+
+// change waits for nothing if it is given apply.
+func (u *Unit) change(ctx context.Context, r *resource, op, undo []byte, apply func() error) error {
 	step := unit.Step{Depth: u.Depth + 1, Below: u.Top, Op: op, Undo: undo}
 	var e [1]ring.Entry
 	if done := u.fill(&e[0], format.Change, r.rm, &step); done != nil {
@@ -132,7 +151,12 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 			sp, c.Ending = u.savepoints[n-1], c.Ending+format.BlockBytes
 		}
 	}
-	err := u.advance(ctx, e[:], c, func(c ring.Claim) error { return u.m.logAndApply(ctx, r, e[:], c, op) })
+	err := u.advance(ctx, e[:], c, func(c ring.Claim) error {
+		if apply != nil {
+			return u.m.tryLogAndApply(ctx, r, e[:], c, apply)
+		}
+		return u.m.logAndApply(ctx, r, e[:], c, op)
+	})
 	if e[0].RBA != 0 {
 		u.Changed(e[0].RBA, &step)
 		u.Touch(r.rm)

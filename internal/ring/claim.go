@@ -40,6 +40,7 @@ const (
 	UnlessUnits                  // anything but the end of some unit, which may be waiting for the caller
 	OffloadsOnly                 // an offload that is working
 	Impatient                    // nothing
+	Instant                      // nothing, and not for the buffer either
 )
 
 // A Claim is the terms of an append. The zero value is a plain record's.

@@ -14,6 +14,9 @@ import (
 
 // appendSlowly waits for space in the ring, and then, in its turn, for room in the buffer.
 func (w *Writer) appendSlowly(ctx context.Context, entries []Entry, c *Claim) error {
+	if c.Patience == Instant {
+		return fault.ErrFull
+	}
 	for done := false; !done; {
 		if err := w.awaitSpace(ctx, entries, c); err != nil {
 			return err
