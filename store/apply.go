@@ -17,11 +17,22 @@ func (r resource) Apply(b []byte) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := r.perform(&o)
+	return r.performOrFail(&o)
+}
+
+func (s *Store) performOrFail(o *op) error {
+	err := s.perform(o)
 	if err != nil {
-		r.fail(failure(err))
+		s.fail(failure(err))
 	}
 	return err
+}
+
+func (sp *space) objectOf(o *op) *object {
+	if o.object != nil {
+		return o.object
+	}
+	return sp.objects[o.kind][string(o.name)]
 }
 
 // perform applies an op, and takes account of it for the transactions that it names.
@@ -29,12 +40,12 @@ func (sp *space) perform(o *op) error {
 	if !sp.restarted {
 		sp.lastStamp = max(sp.lastStamp, o.stamp)
 		for f := (fields{rest: o.ended}); len(f.rest) > 0 && !f.bad; {
-			if h := sp.holders[f.number()]; h != nil {
+			if h := sp.holders.find(f.number()); h != nil {
 				sp.finish(h, true)
 			}
 		}
 	}
-	if h := sp.holders[o.stamp]; h != nil {
+	if h := sp.holders.find(o.stamp); h != nil {
 		h.DropBrief() // its stamp takes over
 		if o.code == opRestore {
 			sp.owe(h, -len(o.value))
@@ -63,7 +74,7 @@ func (sp *space) apply(o *op) error {
 		sp.pages.Define(int(o.key[0]), int(o.tag%pager.SetsMax))
 		return nil
 	}
-	obj := sp.objects[o.kind][string(o.name)]
+	obj := sp.objectOf(o)
 	if obj == nil {
 		return fmt.Errorf("the log changes %v %q, which the page sets do not have", o.kind, o.name)
 	}
@@ -106,7 +117,7 @@ func (obj *object) count(t tag, n int64) {
 		return
 	}
 	obj.marks += n
-	if h := obj.space.holders[t.stamp()]; h != nil {
+	if h := obj.space.holders.find(t.stamp()); h != nil {
 		h.use(obj).marks += n
 	}
 }
@@ -135,7 +146,7 @@ func (obj *object) retag(o *op) (found bool, _ error) {
 		obj.space.holderOf(o.stamp).marked(obj, o.key)
 	} else if obj.kind == queueKind {
 		obj.giveBack(o.key, o.tag)
-	} else if h := obj.space.holders[o.stamp]; h != nil {
+	} else if h := obj.space.holders.find(o.stamp); h != nil {
 		h.use(obj).vacant.occupy(o.key)
 	}
 	obj.count(tag(old), -1)

@@ -160,19 +160,17 @@ func (s *Store) administer(ctx context.Context, sp *space, decide func(*Tx) (*op
 
 func (tx *Tx) logAlone(sp *space, decide func(*Tx) (*op, error)) error {
 	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
 	var o *op
 	err := tx.usable()
 	if tx.hold(); err == nil {
 		o, err = decide(tx)
 	}
 	if err != nil || o == nil {
-		tx.s.mu.Unlock()
 		return err
 	}
-	tx.encode(sp, *o, 0, 0)
-	tx.h.op = append(tx.h.op, o.value...)
-	tx.s.mu.Unlock()
-	return tx.finalise(tx.log())
+	tx.encode(sp, o, 0, 0)
+	return tx.finalise(tx.logUnlocked(sp, o.value))
 }
 
 // ClearQueue removes all of a queue's messages, durably. It waits for the transactions that are using the queue, and

@@ -404,3 +404,26 @@ func TestDeleteEmptyQueueSparesAMessageThatComesBackOrArrivesMeanwhile(t *testin
 		require.NoError(t, deleting.outcome())
 	})
 }
+
+func TestAChangeThatWaitsForTheLogHoldsUpReadersOfItsKeyAlone(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r rig) {
+		r.set("a", "old", "b", "other")
+		tb := r.tb()
+		var seen []string
+		get := func(key string) func(*store.Tx) error {
+			return func(tx *store.Tx) error {
+				value, err := tx.Get(tb, []byte(key))
+				seen = append(seen, string(value))
+				return err
+			}
+		}
+		require.NoError(t, r.Log().Suspend(t.Context()))
+		writer := r.startUpdate(func(tx *store.Tx) error { return tx.Set(tb, []byte("a"), []byte("new")) })
+		require.NoError(t, r.startUpdate(get("b")).outcome())
+		reader := r.startUpdate(get("a"))
+		require.ErrorIs(t, reader.outcome(), errWaiting)
+		r.Log().Resume()
+		require.NoError(t, errors.Join(writer.outcome(), reader.outcome()))
+		require.Equal(t, []string{"other", "new"}, seen)
+	})
+}

@@ -107,7 +107,7 @@ func (d *delivery) release(u *use, committed bool) {
 // giveBack offers a message again that was passed over, or is in a new place.
 func (obj *object) giveBack(key []byte, t tag) {
 	p := placeOf(key)
-	if h := obj.space.holders[t.stamp()]; h != nil { // it is still its enqueuer's
+	if h := obj.space.holders.find(t.stamp()); h != nil { // it is still its enqueuer's
 		h.use(obj).hold(key)
 		return
 	}
@@ -228,7 +228,7 @@ func (h *holder) due(obj *object) (key queueKey, found bool, err error) {
 		if it.Key()[0] != timedKeys {
 			return false
 		}
-		if dueOf(it.Key()) <= now && (!h.free(obj, it) || obj.space.holders[tag(it.Tag()).stamp()] != nil) {
+		if dueOf(it.Key()) <= now && (!h.free(obj, it) || obj.space.holders.find(tag(it.Tag()).stamp()) != nil) {
 			return true
 		}
 		key, next, at = keyOf(it.Key()), dueOf(it.Key()), placeOf(it.Key())

@@ -22,8 +22,8 @@ type holder struct {
 	// garbage lists the entries that it has marked, by the index of a use and a key, until that grows too long.
 	garbage []byte
 
-	op, undo []byte // scratch
-	resource string // that they are for
+	key, op, undo []byte // scratch
+	valueAt       int    // in op
 }
 
 // A use is what a transaction has done to one object.
@@ -54,11 +54,13 @@ const (
 )
 
 func (h *holder) find(obj *object) int {
-	if i, ok := h.places[obj]; ok {
-		return i
-	}
 	for i := range min(len(h.uses), usesSearchedMax) {
 		if h.uses[i].object == obj {
+			return i
+		}
+	}
+	if h.places != nil {
+		if i, ok := h.places[obj]; ok {
 			return i
 		}
 	}
@@ -69,7 +71,9 @@ func (h *holder) find(obj *object) int {
 func (h *holder) use(obj *object) *use {
 	i := h.find(obj)
 	if i < 0 {
-		i, h.uses = len(h.uses), append(h.uses, use{object: obj})
+		i = len(h.uses)
+		h.uses = slices.Grow(h.uses, 1)[:i+1] // what lies beyond is zero, and a use is large
+		h.uses[i].object = obj
 		if i == usesSearchedMax {
 			h.places = map[*object]int{obj: i}
 		} else if i > usesSearchedMax {
@@ -119,7 +123,7 @@ func (c *core) newHolder(born uint64) (h *holder) {
 
 // holderOf returns the holder of a stamp. Restart makes one when it meets the stamp.
 func (sp *space) holderOf(stamp uint64) *holder {
-	h := sp.holders[stamp]
+	h := sp.holders.find(stamp)
 	if h == nil {
 		h = sp.newHolder(1)
 		h.stamp = stamp
@@ -131,7 +135,8 @@ func (sp *space) holderOf(stamp uint64) *holder {
 // enrol makes a holder's stamp a lock in the space.
 func (sp *space) enrol(h *holder) {
 	if !slices.Contains(h.spaces, sp) {
-		h.spaces, sp.holders[h.stamp] = append(h.spaces, sp), h
+		h.spaces = append(h.spaces, sp)
+		sp.holders.add(h)
 	}
 }
 
@@ -148,14 +153,14 @@ func (obj *object) changer(t tag) *holder {
 	if obj.writers == 0 {
 		return nil
 	}
-	return obj.space.holders[t.stamp()]
+	return obj.space.holders.find(t.stamp())
 }
 
 // finish ends a transaction, once its commit is durable or its rollback is done: it frees its locks and its
 // messages, and removes its garbage.
 func (c *core) finish(h *holder, committed bool) {
 	for _, sp := range h.spaces {
-		if delete(sp.holders, h.stamp); len(h.garbage) > 0 && sp.restarted && len(sp.ended) < endedBytesMax {
+		if sp.holders.remove(h); len(h.garbage) > 0 && sp.restarted && len(sp.ended) < endedBytesMax {
 			sp.ended = binary.AppendUvarint(sp.ended, h.stamp)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/compress"
+	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 )
 
@@ -29,8 +31,19 @@ func (r rig) race(times int, f func(tx *store.Tx, n int) error) {
 	wg.Wait()
 }
 
-func TestNoUpdateIsLostAndNoWriteSkews(t *testing.T) {
-	r := newRig(t)
+// bothWays runs a test with changes logged under the store's lock and, as ZSTD has them, without.
+func bothWays(t *testing.T, test func(*testing.T, rig)) {
+	t.Helper()
+	for _, mode := range []compress.Mode{compress.None, compress.Zstd} {
+		t.Run(mode.String(), func(t *testing.T) { test(t, newRig(t, store.Options{Log: logmgr.Options{Compression: mode}})) })
+	}
+}
+
+func TestNoUpdateIsLostAndNoWriteSkews(t *testing.T)   { bothWays(t, testWriteSkew) }
+func TestNoPhantomAppearsInAScannedRange(t *testing.T) { bothWays(t, testPhantoms) }
+func TestNoMessageIsDeliveredTwiceOrLost(t *testing.T) { bothWays(t, testDeliveries) }
+
+func testWriteSkew(t *testing.T, r rig) {
 	r.set("a", "0", "b", "0")
 	tb := r.tb()
 	r.race(2000, func(tx *store.Tx, n int) error { // each writes one key from a reading of both
@@ -46,8 +59,7 @@ func TestNoUpdateIsLostAndNoWriteSkews(t *testing.T) {
 	require.Contains(t, r.contents(), "=2000")
 }
 
-func TestNoPhantomAppearsInAScannedRange(t *testing.T) {
-	r := newRig(t)
+func testPhantoms(t *testing.T, r rig) {
 	tb := r.tb()
 	r.race(300, func(tx *store.Tx, n int) error { // each records how many came before it
 		count := 0
@@ -65,9 +77,8 @@ func TestNoPhantomAppearsInAScannedRange(t *testing.T) {
 	}
 }
 
-func TestNoMessageIsDeliveredTwiceOrLost(t *testing.T) {
+func testDeliveries(t *testing.T, r rig) {
 	const messages = 3000
-	r := newRig(t)
 	q, tb := r.q(), r.tb()
 	var wg sync.WaitGroup
 	wg.Go(func() {

@@ -64,13 +64,13 @@ var burialLease = 5 * time.Second
 // receive leases a message out. If that is in order to bury it, dead names the queue.
 func (tx *Tx) receive(q *Queue, leaseFor time.Duration, busySince *time.Time) (_ Message, dead string, _ error) {
 	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
 	c, err := tx.claim(tx.ctx, q, want{})
 	if errors.Is(err, ErrEmpty) {
 		*busySince = time.Time{}
 		c, err = tx.claim(tx.ctx, q, want{wait: true})
 	}
 	if err != nil {
-		tx.s.mu.Unlock()
 		return Message{}, "", err
 	}
 	if most := q.settings.MaxAttempts; most > 0 && c.Attempts >= most {
@@ -80,7 +80,7 @@ func (tx *Tx) receive(q *Queue, leaseFor time.Duration, busySince *time.Time) (_
 		c.Attempts = min(c.Attempts+1, attemptsMax)
 	}
 	c.lease = lease{c.queue, leaseKey(c.key, leaseFor)}
-	return c.Message, dead, tx.finalise(tx.moveAndUnlock(&c, c.lease.key, c.Attempts))
+	return c.Message, dead, tx.finalise(tx.move(&c, c.lease.key, c.Attempts))
 }
 
 func leaseKey(key queueKey, d time.Duration) queueKey {
@@ -112,12 +112,12 @@ func (tx *Tx) Bury(deadLetterQueue string, m Message, queue, reason string) erro
 // given to someone else it returns [ErrLeaseLost], and the transaction's other work should not be committed.
 func (tx *Tx) Ack(m Message) error {
 	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
 	c, err := tx.reclaim(&m)
 	if err != nil {
-		tx.s.mu.Unlock()
 		return err
 	}
-	return tx.markAndUnlock(&c)
+	return tx.mark(&c)
 }
 
 // Postpone makes the lease on a received message end this long from now: later, to have more time; after a back-off,
@@ -125,20 +125,20 @@ func (tx *Tx) Ack(m Message) error {
 func (s *Store) Postpone(ctx context.Context, m *Message, d time.Duration) error {
 	return s.Update(ctx, func(tx *Tx) error {
 		s.mu.Lock()
+		defer s.mu.Unlock()
 		c, err := tx.reclaim(m)
 		if err != nil {
-			s.mu.Unlock()
 			return err
 		}
 		to := leaseKey(c.key, d)
-		if err = tx.finalise(tx.moveAndUnlock(&c, to, m.Attempts)); err == nil {
+		if err = tx.finalise(tx.move(&c, to, m.Attempts)); err == nil {
 			m.lease.key = to
 		}
 		return err
 	})
 }
 
-// reclaim locks a received message: where its lease put it or, if that has run out and nobody has taken it, in its place.
+// reclaim claims a received message: where its lease put it or, if that has run out and nobody has taken it, in its place.
 func (tx *Tx) reclaim(m *Message) (claim, error) {
 	obj := m.lease.queue
 	if obj == nil {
@@ -158,7 +158,7 @@ func (tx *Tx) reclaim(m *Message) (claim, error) {
 			return claim{}, err
 		}
 		if found && tx.h.free(obj, it) && tag(it.Tag()).attempts() == m.Attempts {
-			c, err := tx.take(obj, key, false)
+			c, err := obj.claimAt(key, false)
 			c.ID = m.ID
 			return c, err
 		}

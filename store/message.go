@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"math"
 	"slices"
 	"time"
 )
@@ -51,8 +52,8 @@ func (m *Message) Check() error {
 	return nil
 }
 
-// append starts a message with its correlation id, so that its index entry can be found from its first bytes.
-func (m *Message) append(b, id []byte, now time.Time) []byte {
+// appendHead appends all but the body. The correlation id comes first, so that the index entry can be found from that.
+func (m *Message) appendHead(b, id []byte, now time.Time) []byte {
 	b = appendField(appendField(b, m.CorrelationID), id)
 	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(instant(now))), uint64(instant(m.NotBefore)))
 	if b = binary.AppendUvarint(b, uint64(len(m.Headers))); len(m.Headers) > 0 {
@@ -60,7 +61,7 @@ func (m *Message) append(b, id []byte, now time.Time) []byte {
 			b = appendField(appendField(b, k), m.Headers[k])
 		}
 	}
-	return append(b, m.Body...)
+	return b
 }
 
 // parseMessage decodes the message at a key. Its body refers to b.
@@ -83,7 +84,15 @@ func parseMessage(key []byte, t tag, b []byte) (Message, error) {
 }
 
 // instant returns nanoseconds since 1970, held within range, or 0 for the zero time.
-func instant(t time.Time) int64 { return int64(max(t.Sub(time.Unix(0, 0)), 0)) }
+func instant(t time.Time) int64 {
+	switch seconds := t.Unix(); {
+	case seconds < 0:
+		return 0
+	case seconds >= math.MaxInt64/int64(time.Second):
+		return math.MaxInt64
+	}
+	return t.UnixNano()
+}
 
 func timeOf(instant uint64) time.Time {
 	if instant == 0 {

@@ -21,7 +21,8 @@ type op struct {
 	tag   tag
 	value []byte
 
-	structure []byte // that has its object, in place of a page set
+	structure []byte  // that has its object, in place of a page set
+	object    *object // that it names, unless it was parsed
 }
 
 type code uint8

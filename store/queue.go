@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"example.com/reclog/store/internal/btree"
-	"example.com/reclog/store/internal/lock"
 )
 
 // A Queue holds messages: the highest priority first, and in order of enqueueing within one.
@@ -36,35 +35,15 @@ func (tx *Tx) Enqueue(q *Queue, m Message) error {
 }
 
 func (tx *Tx) enqueue(q *Queue, m *Message) error {
-	now := time.Now()
-	serial, err := tx.encodeEnqueue(q, m, now)
-	if err != nil {
-		return err
-	}
-	var buf [32]byte
-	id := append(buf[:0], m.ID...)
-	if m.ID == "" {
-		id = strconv.AppendUint(append(append(id, tx.s.idPrefix...), '-'), serial, 10)
-	}
-	tx.h.op = m.append(tx.h.op, id, now)
-	if err = tx.log(); err != nil {
-		tx.s.mu.Lock()
-		defer tx.s.mu.Unlock()
-		q.arriving--
-	}
-	return err
-}
-
-func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64, _ error) {
-	s := tx.s
+	s, now := tx.s, time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u, err := tx.enter((*object)(q), true)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if most := q.settings.MaxDepth; most > 0 && q.entries+q.arriving >= most {
-		return 0, fmt.Errorf("%w: %q holds %d messages", ErrQueueFull, q.name, most)
+		return fmt.Errorf("%w: %q holds %d messages", ErrQueueFull, q.name, most)
 	}
 	p := place{priorities - 1 - m.Priority, q.nextSeq}
 	key := p.ready()
@@ -73,11 +52,11 @@ func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64,
 	}
 	// A damaged page must refuse the message now. Once that is logged, it would stop the store.
 	if _, _, err := q.tree.Get(key.bytes()); err != nil {
-		return 0, err
+		return err
 	}
 	o := tx.newOp(opPut, u, key.bytes())
 	o.tag = newTag(o.stamp, 0)
-	tx.encode(q.space, o, opErase, 0)
+	tx.encode(q.space, &o, opErase, 0)
 	u.hold(key.bytes())
 	if m.CorrelationID != "" && len(u.ids) < idsMax {
 		u.ids = append(u.ids, hashOf([]byte(m.CorrelationID)))
@@ -85,7 +64,16 @@ func (tx *Tx) encodeEnqueue(q *Queue, m *Message, now time.Time) (serial uint64,
 		u.moreIDs = true
 	}
 	q.nextSeq, q.arriving, s.lastID = q.nextSeq+1, q.arriving+1, s.lastID+1
-	return s.lastID, nil
+	var buf [32]byte
+	id := append(buf[:0], m.ID...)
+	if m.ID == "" {
+		id = strconv.AppendUint(append(append(id, s.idPrefix...), '-'), s.lastID, 10)
+	}
+	tx.h.op = m.appendHead(tx.h.op, id, now)
+	if err = tx.logEntry(&o, m.Body); err != nil {
+		q.arriving--
+	}
+	return err
 }
 
 // Dequeue takes the next message, passing over those that other transactions hold, or returns [ErrEmpty]. If the
@@ -129,15 +117,15 @@ func (tx *Tx) dequeue(ctx context.Context, q *Queue, w want) (Message, error) {
 		return Message{}, errors.New("store: the correlation id is empty")
 	}
 	tx.s.mu.Lock()
+	defer tx.s.mu.Unlock()
 	c, err := tx.claim(ctx, q, w)
 	if err != nil {
-		tx.s.mu.Unlock()
 		return Message{}, err
 	}
-	return c.Message, tx.markAndUnlock(&c)
+	return c.Message, tx.mark(&c)
 }
 
-// A claim is a message that a transaction has locked, and is about to mark or move.
+// A claim is a free message that a transaction will mark or move before it lets go of the store.
 type claim struct {
 	Message
 	queue *object
@@ -145,7 +133,7 @@ type claim struct {
 	tag   tag
 }
 
-// claim finds, locks and reads a message. It may release the store's lock meanwhile.
+// claim finds and reads a message. It may release the store's lock meanwhile.
 func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) {
 	obj := (*object)(q)
 	for woken := false; ; {
@@ -169,7 +157,7 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 		case err != nil, found && w.peek:
 			return c, err
 		case found:
-			return tx.take(obj, key, true)
+			return obj.claimAt(key, true)
 		case !w.wait:
 			return c, ErrEmpty
 		}
@@ -183,20 +171,17 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 	}
 }
 
-// take locks a free message and, if read is set, reads it.
-func (tx *Tx) take(obj *object, key queueKey, read bool) (c claim, err error) {
+// claimAt claims a free message and, if read is set, reads it.
+func (obj *object) claimAt(key queueKey, read bool) (c claim, err error) {
 	it, _, err := obj.tree.Get(key.bytes())
 	if err != nil {
 		return c, err
 	}
 	c = claim{queue: obj, key: key, tag: tag(it.Tag())}
 	if read {
-		if c.Message, err = obj.read(it); err != nil {
-			return c, err
-		}
+		c.Message, err = obj.read(it)
 	}
-	tx.h.Key(&obj.locks, key.bytes(), lock.Brief)
-	return c, nil
+	return c, err
 }
 
 func (obj *object) read(it btree.Item) (Message, error) {
@@ -207,31 +192,24 @@ func (obj *object) read(it btree.Item) (Message, error) {
 	return parseMessage(it.Key(), tag(it.Tag()), b)
 }
 
-func (tx *Tx) markAndUnlock(c *claim) error {
-	u := tx.h.use(c.queue)
-	tx.encodeMark(u, c.key.bytes(), c.tag)
+func (tx *Tx) mark(c *claim) error {
 	if c.queue.indexed {
 		tx.s.owe(tx.h, indexEntryBytes)
 	}
-	tx.h.op = append(tx.h.op, c.ID...)
-	return tx.logClaimAndUnlock(c)
+	return tx.giveBackOn(tx.logMark(tx.h.use(c.queue), c.key.bytes(), c.tag, c.ID), c)
 }
 
-// moveAndUnlock is never undone, so the message is not stamped.
-func (tx *Tx) moveAndUnlock(c *claim, to queueKey, attempts int) error {
+// move is never undone, so the message is not stamped.
+func (tx *Tx) move(c *claim, to queueKey, attempts int) error {
 	o := tx.newOp(opMove, tx.h.use(c.queue), c.key.bytes())
 	o.tag = newTag(0, attempts)
-	tx.encode(c.queue.space, o, 0, 0)
-	tx.h.op = append(tx.h.op, to.bytes()...)
-	return tx.logClaimAndUnlock(c)
+	tx.encode(c.queue.space, &o, 0, 0)
+	return tx.giveBackOn(tx.logEntry(&o, to.bytes()), c)
 }
 
-func (tx *Tx) logClaimAndUnlock(c *claim) error {
-	tx.s.mu.Unlock()
-	err := tx.log()
+// giveBackOn offers a claimed message again if it could not be changed, since others may have passed over it.
+func (tx *Tx) giveBackOn(err error, c *claim) error {
 	if err != nil {
-		tx.s.mu.Lock()
-		defer tx.s.mu.Unlock()
 		tx.h.DropBrief()
 		c.queue.giveBack(c.key.bytes(), c.tag)
 		c.queue.wakeAllChoosy()
@@ -241,12 +219,11 @@ func (tx *Tx) logClaimAndUnlock(c *claim) error {
 
 // promote makes a message that has fallen due ready.
 func (tx *Tx) promote(obj *object, key queueKey) error {
-	c, err := tx.take(obj, key, false)
+	c, err := obj.claimAt(key, false)
 	if err != nil {
 		return err
 	}
-	defer tx.s.mu.Lock()
-	return tx.moveAndUnlock(&c, placeOf(key.bytes()).ready(), c.tag.attempts())
+	return tx.move(&c, placeOf(key.bytes()).ready(), c.tag.attempts())
 }
 
 // Browse yields the messages of a queue without taking or locking them: first the ready ones, in the order of

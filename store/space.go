@@ -13,7 +13,7 @@ import (
 type core struct {
 	idPrefix string
 
-	// mu guards the rest, every space and every page. It is never held across a call to a log.
+	// mu guards the rest, every space and every page. It is never held while waiting for a log.
 	mu        latch
 	scratch   btree.Scratch
 	start     []byte
@@ -36,8 +36,8 @@ type space struct {
 
 	pages     *pager.Pager
 	objects   [queueKind + 1]map[string]*object
-	holders   map[uint64]*holder // that have changed it, by stamp
-	ended     []byte             // for the next op to carry
+	holders   stamps // that have changed it
+	ended     []byte // for the next op to carry
 	restarted bool
 	refusal   error // ErrClosed, or why it failed
 }
@@ -45,7 +45,7 @@ type space struct {
 func newSpace(c *core) space {
 	return space{
 		core: c, defining: make(chan struct{}, 1), sweeperWake: make(chan struct{}, 1),
-		objects: [...]map[string]*object{{}, {}}, holders: map[uint64]*holder{},
+		objects: [...]map[string]*object{{}, {}},
 	}
 }
 
@@ -59,7 +59,7 @@ func (sp *space) unavailable() error {
 
 // resume follows redo, once the transactions in doubt have their locks again: it lets go of all others.
 func (sp *space) resume() {
-	for _, h := range sp.holders {
+	for h := range sp.holders.all {
 		if !h.prepared {
 			sp.finish(h, true)
 		}
@@ -77,11 +77,11 @@ func (sp *space) resume() {
 
 // relock takes account of one undo op of a transaction in doubt.
 func (sp *space) relock(h *holder, o *op) error {
-	obj := sp.objects[o.kind][string(o.name)]
+	obj := sp.objectOf(o)
 	if obj == nil {
 		return errMalformed
 	}
-	if redone := sp.holders[o.stamp]; redone != nil && redone != h { // which saw only some of its marks
+	if redone := sp.holders.find(o.stamp); redone != nil && redone != h { // which saw only some of its marks
 		sp.finish(redone, false)
 	}
 	h.stamp = o.stamp

@@ -130,25 +130,29 @@ func (r resource) Reserve(b []byte) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.pages.Err(); err != nil {
+	return r.reserve(&o)
+}
+
+func (s *Store) reserve(o *op) error {
+	if err := s.pages.Err(); err != nil {
 		return err
 	}
-	zero, set := r.pages.Sets[0], r.pages.Sets[0]
-	if obj := r.objects[o.kind][string(o.name)]; obj != nil {
+	zero, set := s.pages.Sets[0], s.pages.Sets[0]
+	if obj := s.objectOf(o); obj != nil {
 		set = obj.tree.Set
 	}
 	// A message is up to three entries' worth: where it was, where it goes, and its index entry.
 	need, spare := 3*btree.ChangePagesMax+pager.BlobPages(len(o.value)), 0
-	if r.restarted && (o.code == opPut || o.code == opDefine) {
-		spare = reservePages + pager.BlobPages(r.owed)
+	if s.restarted && (o.code == opPut || o.code == opDefine) {
+		spare = reservePages + pager.BlobPages(s.owed)
 	}
 	if set != zero {
-		if err := provide(zero, r.pages.DirectoryPages(), 0); err != nil {
+		if err := provide(zero, s.pages.DirectoryPages(), 0); err != nil {
 			return err
 		}
 		return provide(set, need, spare)
 	}
-	return provide(zero, need+r.pages.DirectoryPages(), spare)
+	return provide(zero, need+s.pages.DirectoryPages(), spare)
 }
 
 // provide makes need pages free, with spare more free or about to be.

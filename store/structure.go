@@ -194,7 +194,7 @@ func (st *structure) fail(cause error) {
 	if errors.Is(st.refusal, ErrNoObject) {
 		return
 	}
-	for _, h := range st.holders {
+	for h := range st.holders.all {
 		if !st.restarted && !h.prepared { // recovery made it
 			st.finish(h, false)
 		}
@@ -203,10 +203,10 @@ func (st *structure) fail(cause error) {
 	if st.refusal, st.restarted = st.failed(errors.New(cause.Error())), false; errors.Is(cause, ErrClosed) {
 		st.refusal = cause
 	}
-	for _, h := range st.holders {
+	for h := range st.holders.all {
 		h.spaces = slices.DeleteFunc(h.spaces, func(sp *space) bool { return sp == &st.space })
 	}
-	st.pages, st.holders, st.ended = pager.InMemory(), map[uint64]*holder{}, nil
+	st.pages, st.holders, st.ended = pager.InMemory(), stamps{}, nil
 	maps.Copy(st.former, st.objects[queueKind])
 	for _, obj := range st.former {
 		obj.tree, obj.entries, obj.marks = btree.Tree{Set: st.pages.Sets[0], Scratch: &st.scratch}, 0, 0

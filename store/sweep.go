@@ -23,7 +23,7 @@ func (obj *object) collect(key []byte) bool {
 	return err == nil
 }
 
-func (sp *space) isGarbage(t tag) bool { return t.marked() && sp.holders[t.stamp()] == nil }
+func (sp *space) isGarbage(t tag) bool { return t.marked() && sp.holders.find(t.stamp()) == nil }
 
 func (sp *space) wakeSweeper() { nudge(sp.sweeperWake) }
 

@@ -58,7 +58,8 @@ type entry struct {
 
 func (e *entry) live() bool { return e.found && !e.tag.marked() }
 
-// lockEntry waits until no other transaction has changed a key or is in the way of this lock on it.
+// lockEntry waits until no other transaction has changed a key or is in the way of this lock on it. A Brief lock that
+// nothing competes for is left to logEntry.
 func (tx *Tx) lockEntry(t *Table, key []byte, mode lock.Mode) (e entry, err error) {
 	if len(key) > KeyBytesMax {
 		return e, tooLarge("key", len(key), "1 KiB")
@@ -76,7 +77,7 @@ func (tx *Tx) lockEntry(t *Table, key []byte, mode lock.Mode) (e entry, err erro
 		var blocker *lock.Owner
 		if other := h.blocker(obj, e.tag); other != nil {
 			blocker = &other.Owner
-		} else if h.stamp == 0 || e.tag.stamp() != h.stamp {
+		} else if (h.stamp == 0 || e.tag.stamp() != h.stamp) && (mode != lock.Brief || !t.locks.Clear(key)) {
 			blocker = h.Key(&t.locks, key, mode)
 		}
 		if blocker == nil {
@@ -92,14 +93,6 @@ func (tx *Tx) Set(t *Table, key, value []byte) error {
 	if len(value) > ValueBytesMax {
 		return tooLarge("value", len(value), "100 MiB")
 	}
-	if err := tx.encodeSet(t, key); err != nil {
-		return err
-	}
-	tx.h.op = append(tx.h.op, value...)
-	return tx.log()
-}
-
-func (tx *Tx) encodeSet(t *Table, key []byte) error {
 	s := tx.s
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,39 +103,36 @@ func (tx *Tx) encodeSet(t *Table, key []byte) error {
 	e.use.vacant.occupy(key)
 	h, o := tx.h, tx.newOp(opPut, e.use, key)
 	if o.tag = newTag(o.stamp, 0); !e.found || s.isGarbage(e.tag) {
-		tx.encode(&s.space, o, opErase, 0)
-		return nil
+		tx.encode(&s.space, &o, opErase, 0)
+	} else {
+		tx.encode(&s.space, &o, opRestore, e.tag)
+		s.owe(h, e.Len())
+		if h.undo, err = t.tree.AppendValue(h.undo, e.Item, e.Len()); err != nil {
+			return err
+		}
 	}
-	tx.encode(&s.space, o, opRestore, e.tag)
-	s.owe(h, e.Len())
-	h.undo, err = t.tree.AppendValue(h.undo, e.Item, e.Len())
-	return err
+	return tx.logEntry(&o, value)
 }
 
 // Delete removes a key, if it is there.
 func (tx *Tx) Delete(t *Table, key []byte) error {
-	if live, err := tx.encodeDelete(t, key); !live {
-		return err
-	}
-	return tx.log()
-}
-
-func (tx *Tx) encodeDelete(t *Table, key []byte) (live bool, _ error) {
 	tx.s.mu.Lock()
 	defer tx.s.mu.Unlock()
 	e, err := tx.lockEntry(t, key, lock.Brief)
 	if err == nil && !e.live() { // no stamp will keep it absent
-		_, err = tx.lockEntry(t, key, lock.Exclusive)
-		return false, err
-	} else if err != nil {
-		return false, err
+		e, err = tx.lockEntry(t, key, lock.Exclusive)
 	}
-	tx.encodeMark(e.use, key, e.tag)
-	return true, nil
+	if err != nil || !e.live() {
+		return err
+	}
+	return tx.logMark(e.use, key, e.tag, "")
 }
 
-func (tx *Tx) encodeMark(u *use, key []byte, was tag) {
+// logMark deletes or dequeues an entry. id is the message's.
+func (tx *Tx) logMark(u *use, key []byte, was tag, id string) error {
 	o := tx.newOp(opMark, u, key)
 	o.tag = newTag(o.stamp, was.attempts()) | tagMarked
-	tx.encode(u.space, o, opUnmark, was)
+	tx.encode(u.space, &o, opUnmark, was)
+	tx.h.op = append(tx.h.op, id...)
+	return tx.logEntry(&o, nil)
 }

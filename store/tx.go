@@ -146,36 +146,6 @@ func (tx *Tx) wait(blocker *lock.Owner) error {
 	return tx.usable()
 }
 
-// newOp starts an op that changes an object, with the store locked.
-func (tx *Tx) newOp(c code, u *use, key []byte) op {
-	s, h := tx.s, tx.h
-	if h.stamp == 0 {
-		s.lastStamp++
-		h.stamp = s.lastStamp
-	}
-	if u.space.enrol(h); c != opMove {
-		u.write()
-	}
-	return op{code: c, kind: u.kind, pageSet: uint8(u.settings.PageSet), stamp: h.stamp, name: u.name, key: key}
-}
-
-// encode puts the head of an op, and of the one that undoes it, in the holder's scratch space. Values are then
-// appended to those.
-func (tx *Tx) encode(sp *space, o op, undo code, undoTag tag) {
-	h := tx.h
-	o.structure, o.ended, sp.ended, h.resource = sp.structure, sp.ended, sp.ended[:0], sp.resource()
-	h.op, h.undo = o.appendHead(h.op[:0]), h.undo[:0]
-	if o.code, o.ended, o.tag = undo, nil, undoTag; undo != 0 {
-		h.undo = o.appendHead(h.undo)
-	}
-}
-
-// log logs and applies what encode began. The store must not be locked.
-func (tx *Tx) log() error {
-	tx.changes++
-	return tx.Unit().Change(tx.ctx, tx.h.resource, tx.h.op, tx.h.undo)
-}
-
 // finalise follows a change that cannot be undone, and so is committed even if the context ends.
 func (tx *Tx) finalise(err error) error {
 	if err == nil {

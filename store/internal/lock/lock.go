@@ -131,6 +131,9 @@ func (l *keyLock) grant() *Owner {
 	return reader
 }
 
+// Clear reports whether nobody has locked the key, or any range.
+func (t *Table) Clear(key []byte) bool { return len(t.ranges) == 0 && t.keys[string(key)] == nil }
+
 // Writer returns who has a key locked exclusively, if anyone has.
 func (t *Table) Writer(key []byte) *Owner {
 	if l := t.keys[string(key)]; l != nil {
