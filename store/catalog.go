@@ -217,7 +217,9 @@ func (s *Store) empty(ctx context.Context, obj *object, c code, most int64) erro
 				case i < 0 && obj.entries > most:
 					return nil, fmt.Errorf("%w: %v %q is not empty", ErrInUse, obj.kind, obj.name)
 				case i < 0:
-					return &op{code: c, kind: obj.kind, pageSet: uint8(obj.settings.PageSet), name: obj.name}, nil
+					obj.tree.Survey(&s.mu, func() bool { return tx.usable() == nil })
+					o := &op{code: c, kind: obj.kind, pageSet: uint8(obj.settings.PageSet), name: obj.name}
+					return o, cmp.Or(tx.usable(), obj.space.unavailable())
 				case s.active[i].prepared:
 					return nil, fmt.Errorf("%w: a transaction in doubt has used %v %q", ErrInUse, obj.kind, obj.name)
 				case s.active[i].awaiting:

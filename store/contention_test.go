@@ -427,3 +427,37 @@ func TestAChangeThatWaitsForTheLogHoldsUpReadersOfItsKeyAlone(t *testing.T) {
 		require.Equal(t, []string{"other", "new"}, seen)
 	})
 }
+
+func TestAClearOrScanThatReadsTheDiskHoldsUpNoOtherObject(t *testing.T) {
+	for name, work := range map[string]func(rig, *store.Table) error{
+		"clear": func(r rig, tb *store.Table) error { return r.ClearTable(r.t.Context(), tb) },
+		"scan": func(r rig, tb *store.Table) error {
+			return r.View(r.t.Context(), func(tx *store.Tx) error {
+				for _, err := range tx.Scan(tb, nil, nil) {
+					return err
+				}
+				return store.ErrNotFound
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, r rig) {
+				r.set("a", string(noise(1, 50_000)), "b", "2")
+				require.NoError(t, r.Log().Checkpoint(t.Context()))
+				r.PowerCut()
+				tb, q, resume := r.tb(), r.q(), make(chan struct{})
+				r.Disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+					if op.Kind == crashfs.Read && isFile(op, "pageset") {
+						<-resume
+					}
+					return crashfs.Fault{}
+				})
+				reading := start(func() error { return work(r, tb) })
+				require.ErrorIs(t, reading.outcome(), errWaiting)
+				require.NoError(t, r.startUpdate(func(tx *store.Tx) error { return tx.Enqueue(q, store.Message{}) }).outcome())
+				close(resume)
+				require.NoError(t, reading.outcome())
+			})
+		})
+	}
+}

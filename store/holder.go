@@ -175,6 +175,7 @@ func (c *core) finish(h *holder, committed bool) {
 		}
 		if u.frozen == h {
 			u.frozen = nil
+			u.space.wakeSweeper()
 		}
 		if u.unlisted {
 			u.littered = true

@@ -200,7 +200,10 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 // read borrows a batch. If another transaction has changed an entry of it, next is just beyond that one.
 func (tx *Tx) read(b *batch, t *Table, to []byte) (next []byte, changer *lock.Owner, err error) {
 	b.End()
-	b.Run, next, err = t.tree.Borrow(b.from, to, b.size)
+	b.Run, next, err = t.tree.Borrow(b.from, to, b.size, &tx.s.mu)
+	if tx.s.refusal != nil {
+		return nil, nil, tx.s.refusal
+	}
 	for i := 0; i < b.Len && t.writers > 0; i++ {
 		if other := tx.h.blocker((*object)(t), tag(b.At(i).Tag())); other != nil {
 			return after(b.At(i).Key()), &other.Owner, nil

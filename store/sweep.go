@@ -65,6 +65,9 @@ func (sp *space) sweepAll(stop, orStop <-chan struct{}) {
 func (obj *object) sweep() bool {
 	s := obj.space
 	for from, more := []byte(nil), true; more && s.refusal == nil && s.restarted && obj.garbage() > 0; {
+		if obj.frozen != nil { // a change would spoil the survey of its pages
+			return false
+		}
 		var keys [][]byte
 		seen := 0
 		more = false

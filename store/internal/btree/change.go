@@ -26,7 +26,7 @@ func (t *Tree) edit(key []byte) (leaf *step, found bool, err error) {
 		return nil, false, err
 	}
 	known := t.Root != 0 && t.last.root == t.Root && t.last.set == t.Set && bytes.Equal(t.last.key, key)
-	if t.last.root = 0; t.Root == 0 {
+	if t.last.root, t.survey = 0, nil; t.Root == 0 {
 		if t.Root, err = t.newNode(true, 0, nil); err != nil {
 			return nil, false, err
 		}

@@ -20,6 +20,7 @@ type Tree struct {
 	Set  *pager.Set
 	Root pager.Ref
 	*Scratch
+	survey *survey // until the tree changes
 }
 
 // Scratch is working space, which trees under one lock can share.
@@ -100,14 +101,19 @@ func (t *Tree) CopyValue(it Item) ([]byte, error) {
 	return value, nil
 }
 
-// findLeaf returns the leaf for key, and the first key after it, if there is one.
-func (t *Tree) findLeaf(key []byte) (leaf node, bound []byte, err error) {
-	if err := t.Set.Trim(); err != nil {
+// findLeaf returns the leaf for key, which has no Page if the tree is empty, and the first key after it, if there is one.
+// Given mu, it releases that to read the first page that it lacks.
+func (t *Tree) findLeaf(key []byte, mu sync.Locker) (leaf node, bound []byte, err error) {
+	if err := t.Set.Trim(); err != nil || t.Root == 0 {
 		return leaf, nil, err
 	}
 	var parent node
 	var next int
 	for r := t.Root; ; {
+		if mu != nil && t.Set.Cached(r) == nil {
+			t.Set.Fetch(r, mu)
+			return t.findLeaf(key, nil)
+		}
 		if leaf.Page, err = t.Set.Read(r); err != nil || leaf.leaf() {
 			if parent.Page != nil {
 				bound = parent.cell(next).key()
@@ -183,7 +189,7 @@ func (t *Tree) Peek(key []byte) (look Look) {
 // Ascend visits the items from a key on, until visit returns false. visit must not change the tree.
 func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
 	for t.Root != 0 {
-		leaf, bound, err := t.findLeaf(from)
+		leaf, bound, err := t.findLeaf(from, nil)
 		if err != nil {
 			return err
 		}
@@ -213,13 +219,10 @@ type Run struct {
 func (r *Run) At(i int) Item { return Item{r.leaf.cell(r.first + i)} }
 
 // Borrow returns a run of at most so many items, from a key up to another, or with nil to the end. It also returns the
-// key to go on from, or nil if there are no more.
-func (t *Tree) Borrow(from, to []byte, most int) (_ Run, next []byte, _ error) {
-	if t.Root == 0 {
-		return Run{}, nil, nil
-	}
-	leaf, next, err := t.findLeaf(from)
-	if err != nil {
+// key to go on from, or nil if there are no more. Like Fetch, it may first release mu.
+func (t *Tree) Borrow(from, to []byte, most int, mu sync.Locker) (_ Run, next []byte, _ error) {
+	leaf, next, err := t.findLeaf(from, mu)
+	if err != nil || leaf.Page == nil {
 		return Run{}, nil, err
 	}
 	first, _ := leaf.search(from)
@@ -232,34 +235,6 @@ func (t *Tree) Borrow(from, to []byte, most int) (_ Run, next []byte, _ error) {
 		next = nil
 	}
 	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, bytes.Clone(next), nil
-}
-
-// Drop empties the tree. Pages that only an unreadable one points to stay in use.
-func (t *Tree) Drop() {
-	t.drop(t.Root)
-	t.Root = 0
-}
-
-func (t *Tree) drop(r pager.Ref) {
-	if r == 0 || t.Set.Trim() != nil {
-		return
-	}
-	var children []pager.Ref
-	if page, err := t.Set.Read(r); err == nil {
-		n := node{page}
-		children = append(children, n.child(0))
-		for i := range n.count() {
-			if n.leaf() {
-				t.releaseValue(n.cell(i))
-			} else {
-				children = append(children, n.child(i+1))
-			}
-		}
-	}
-	t.Set.Release(r)
-	for _, child := range children {
-		t.drop(child)
-	}
 }
 
 func (t *Tree) releaseValue(c cell) {

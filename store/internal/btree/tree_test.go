@@ -228,6 +228,24 @@ func (r *rig) thin(keep int) {
 	}
 }
 
+// A rival works whenever the lock is released.
+type rival func()
+
+func (rival) Lock()     {}
+func (r rival) Unlock() { r() }
+
+// surveyBesideChanges leaves a survey that is whole, cut short or spoilt.
+func (r *rig) surveyBesideChanges() {
+	for range r.rand.IntN(3) {
+		odds := 1 + r.rand.IntN(500)
+		r.Survey(rival(func() {
+			if r.rand.IntN(odds) == 0 {
+				r.change()
+			}
+		}), func() bool { return r.rand.IntN(odds) > 0 })
+	}
+}
+
 func TestATreeMatchesASortedMapAndAccountsForEveryPage(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -237,7 +255,8 @@ func TestATreeMatchesASortedMapAndAccountsForEveryPage(t *testing.T) {
 					r.change()
 				}
 				switch r.rand.IntN(10) {
-				case 0:
+				case 0, 5:
+					r.surveyBesideChanges()
 					r.Drop()
 					clear(r.model)
 				case 1, 2:

@@ -1,6 +1,9 @@
 package pager
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A blob is a chain of pages, each starting with a Ref to the next.
 const (
@@ -76,4 +79,17 @@ func (s *Set) ReleaseBlob(r Ref, length int) {
 	if last, err := s.walkChain(r, BlobPages(length)-1, func(r Ref, _ []byte) { s.Release(r) }); err == nil {
 		s.Release(last)
 	}
+}
+
+// AppendBlobRefs appends the pages that ReleaseBlob would give up, which it reads as Copy does.
+func (s *Set) AppendBlobRefs(refs []Ref, r Ref, length int, mu sync.Locker) []Ref {
+	page := fetchBuffers.Get().(Page)
+	defer fetchBuffers.Put(page)
+	for range BlobPages(length) - 1 {
+		if s.Copy(page, r, mu) != nil {
+			return refs
+		}
+		refs, r = append(refs, r), Ref(le.Uint64(page[HeaderBytes:]))
+	}
+	return append(refs, r)
 }

@@ -40,3 +40,20 @@ func (s *Set) Fetch(r Ref, mu sync.Locker) {
 		*s.Pool.take(s, n).page = *page
 	}
 }
+
+// Copy copies a page without caching it, and releases mu for a moment, or while it reads. If the page may have been
+// changed or released meanwhile, the result means nothing.
+func (s *Set) Copy(to Page, r Ref, mu sync.Locker) error {
+	page := s.Cached(r)
+	if page != nil {
+		*to = *page
+	} else if s.file == nil {
+		return s.damage(r.number(), "the page is not in memory")
+	}
+	mu.Unlock()
+	defer mu.Lock()
+	if page != nil {
+		return nil
+	}
+	return s.load(to, r)
+}
