@@ -130,6 +130,7 @@ func (w *Writer) put(entries []Entry, end rba.RBA, c *Claim) error {
 }
 
 func (w *Writer) count(e *Entry) {
+	w.group.locked += lockedTime(e.Type)
 	w.stats.Appends++
 	w.stats.AppendBytes += uint64(e.Length)
 	if e.Type == format.Plain {

@@ -44,7 +44,7 @@ func (w *Writer) force(ctx context.Context, before rba.RBA, atOnce bool) error {
 }
 
 func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
-	for g := &w.group; ; w.mu.Lock() {
+	for g, waited := &w.group, false; ; w.mu.Lock() {
 		var err error
 		switch {
 		case before <= w.forced():
@@ -55,7 +55,7 @@ func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
 				w.mu.Unlock()
 				continue
 			}
-		case !g.led && !g.gathering():
+		case !g.led && !g.gathering() && (waited || !g.relaying()):
 			return w.leadAndUnlock(true)
 		default:
 			write := g.begun + 1
@@ -73,6 +73,7 @@ func (w *Writer) forceAndUnlock(ctx context.Context, before rba.RBA) error {
 			if g.waitAndUnlock(write, ctx.Done() != nil); before <= w.forced() {
 				return nil
 			}
+			waited = true
 			continue
 		}
 		g.offer() // in case this committer was offered the lead
@@ -98,8 +99,8 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.issued = end
 	g.begun++
-	asked, records := g.askedAt, w.stats.Appends-g.taken
-	g.askedAt, g.taken = 0, w.stats.Appends
+	asked, locked := g.askedAt, g.locked
+	g.askedAt, g.locked = 0, 0
 	w.mu.Unlock()
 
 	began, writes := monotonic(), uint64(0)
@@ -128,7 +129,7 @@ func (w *Writer) leadAndUnlock(pad bool) error {
 	}
 	w.announce()
 	err = w.failure
-	g.finishAndUnlock(int64(records), int64(end-start), began, now.Sub(processStart))
+	g.finishAndUnlock(int64(end-start), locked, began, now.Sub(processStart))
 	return err
 }
 

@@ -14,8 +14,8 @@ type group struct {
 	mu     *spin.Mutex // the writer's, which guards all but the atomics
 	led    bool
 	begun  uint64
-	taken  uint64   // how many records had been appended when the last write began
-	queues [4]queue // more than two, so that a late wake-up seldom meets a queue's next use
+	locked time.Duration // the lockedTime of the records appended since the last write began
+	queues [4]queue      // more than two, so that a late wake-up seldom meets a queue's next use
 
 	watchdog *time.Timer
 	watching bool
@@ -32,7 +32,8 @@ type group struct {
 	forced  atomic.Uint64 // an RBA: see Writer.forced
 	waking  atomic.Int32  // served committers that have yet to run
 	spare   atomic.Int32  // how many of them the next write may leave behind
-	drained atomic.Int64  // when the last of them did
+	inLine  atomic.Int32  // how many of them, those of the last write, wait for an earlier relay to end
+	drained atomic.Int64  // when the last of them ran
 	_       [64]byte
 }
 
@@ -71,15 +72,29 @@ func (g *group) waitAndUnlock(write uint64, mayGiveUp bool) {
 			return
 		}
 	}
-	q.relay()
 	left := g.waking.Add(-1)
 	if left == 0 {
 		g.drained.Store(int64(monotonic()))
 	}
-	if left == g.spare.Load() {
+	// The scheduler keeps the last that is woken on this processor, and lets another take the rest. So the leader, who
+	// will block one, comes first, and the relay stays where its data is cached.
+	if inLine := g.inLine.Load(); left == g.spare.Load() || inLine > 0 && left <= inLine {
 		g.mu.Lock()
-		g.offer()
+		if left == g.spare.Load() {
+			g.offer()
+		}
+		if left <= g.inLine.Load() {
+			g.startRelay()
+		}
 		g.mu.Unlock()
+	}
+	q.relay()
+}
+
+// startRelay wakes the first of those that are in line, if any are.
+func (g *group) startRelay() {
+	if g.inLine.Swap(0) > 0 {
+		g.queue(g.done.Load()).Signal()
 	}
 }
 
@@ -110,8 +125,11 @@ func (g *group) watch() {
 // has gone on to other work, so a lone committer does not wait at all.
 func (g *group) gathering() bool { return g.waking.Load() > g.spare.Load() }
 
+// relaying reports whether a committer that has just come should leave the lead to one that has been offered it.
+func (g *group) relaying() bool { return g.waking.Load() > 0 && g.queue(g.begun+1).waiting > 0 }
+
 // finishAndUnlock ends the write in flight, wakes those whom it served, and offers the lead to one whom it did not.
-func (g *group) finishAndUnlock(records, bytes int64, began, now time.Duration) {
+func (g *group) finishAndUnlock(bytes int64, locked, began, now time.Duration) {
 	if took := now - began; g.writeTime == 0 || took < g.writeTime {
 		g.writeTime = took
 	} else {
@@ -125,15 +143,21 @@ func (g *group) finishAndUnlock(records, bytes int64, began, now time.Duration) 
 		g.roundTrip += (min((drained-g.wokenAt)/time.Duration(g.woken), g.writeTime) - g.roundTrip) / 8
 	}
 	served, next := g.queue(g.begun), g.queue(g.begun+1)
-	g.led, g.woken, g.wokenAt = false, served.serve(records), now
-	g.spare.Store(g.toLeaveBehind(next.waiting + g.waking.Add(g.woken)))
+	g.led, g.woken, g.wokenAt = false, served.serve(locked), now
+	g.startRelay()
+	g.inLine.Store(g.woken) // first, so that the last of an earlier relay cannot miss it
+	waking := g.waking.Add(g.woken)
+	g.spare.Store(g.toLeaveBehind(next.waiting + waking))
 	g.done.Store(g.begun)
-	relay := bytes <= int64(g.woken)*smallRecordBytesMax
-	g.mu.Unlock()
-	if relay {
-		served.Signal()
-	} else {
+	small := bytes <= int64(g.woken)*smallRecordBytesMax
+	inLine := small && waking > g.woken
+	if !inLine {
+		g.inLine.Store(0)
+	}
+	if g.mu.Unlock(); !small {
 		served.Broadcast()
+	} else if !inLine {
+		served.Signal()
 	}
 	if !g.gathering() {
 		next.Signal() // last, so that the scheduler runs it first

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"example.com/reclog/internal/format"
 )
 
 // A queue is the committers that wait for one write.
@@ -20,17 +22,21 @@ type queue struct {
 	passedAt atomic.Int64 // when the first did
 }
 
-const (
-	smallRecordBytesMax = 2 << 10
-	// recordTimeMax is about the most that it takes a store to make and log a record, mostly under one lock.
-	recordTimeMax = 5 * time.Microsecond
-)
+const smallRecordBytesMax = 2 << 10
 
-// serve readies the relay, once a write has carried so many records, and returns how many committers it has to wake.
-func (q *queue) serve(records int64) (woken int32) {
+// lockedTime returns about the most that it takes to make and log a record, where that is mostly under one lock.
+func lockedTime(t format.Type) time.Duration {
+	if t == format.Plain {
+		return 2 * time.Microsecond
+	}
+	return 5 * time.Microsecond // as in a store
+}
+
+// serve readies the relay, given the lockedTime of a write's records, and returns how many committers it has to wake.
+func (q *queue) serve(locked time.Duration) (woken int32) {
 	woken, q.waiting = q.waiting, 0
 	q.passed.Store(0)
-	q.legMax.Store(records * int64(recordTimeMax) / int64(woken+1))
+	q.legMax.Store(int64(locked) / int64(woken+1))
 	return woken
 }
 
