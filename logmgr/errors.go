@@ -40,7 +40,7 @@ var (
 	ErrStateLost = fault.ErrStateLost
 	// ErrSaveFirst is for a [Reserver] to return.
 	ErrSaveFirst = fault.ErrSaveFirst
-	// ErrUnitEnded means that a unit has been committed, prepared or rolled back.
+	// ErrUnitEnded means that a unit has been committed, prepared or rolled back, or can only be rolled back.
 	ErrUnitEnded = fault.ErrUnitEnded
 	// ErrNotInDoubt means that no unit is in doubt under that name. It may have been resolved already.
 	ErrNotInDoubt = fault.ErrNotInDoubt

@@ -70,8 +70,8 @@ type Savepoint struct{ place *recovery.Savepoint }
 // Savepoint marks the unit as it is now. It writes nothing, but the next change reserves a block of the log for it.
 func (u *Unit) Savepoint() Savepoint { return Savepoint{u.unit.Savepoint()} }
 
-// RollbackTo undoes the changes since a savepoint, which stays usable; later ones do not. If it fails, the unit can
-// only be rolled back.
+// RollbackTo undoes the changes since a savepoint, which stays usable; later ones do not. If it fails part way, the
+// error is also [ErrUnitEnded], and the unit can only be rolled back.
 func (u *Unit) RollbackTo(sp Savepoint) error { return u.unit.RollbackTo(sp.place) }
 
 // InDoubt returns the names of the prepared units, sorted.

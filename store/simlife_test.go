@@ -192,7 +192,7 @@ func (s *simulation) weigh() {
 
 // refused reports whether a call was rightly turned down for want of room, and so changed nothing.
 func (s *simulation) refused(err error) bool {
-	return s.trouble.full && errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrFailed) && s.maybe == nil
+	return s.trouble.full && errors.Is(err, store.ErrFull) && !errors.Is(err, store.ErrFailed) && !errors.Is(err, logmgr.ErrUnitEnded) && s.maybe == nil
 }
 
 // abandon ends the goroutines of a store that may have crashed, failed or been closed.

@@ -15,6 +15,7 @@ import (
 	"example.com/reclog/logmgr"
 	"example.com/reclog/store"
 	"example.com/reclog/store/storetest"
+	"example.com/reclog/vfs/crashfs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -397,4 +398,32 @@ func TestRedoNeedsNoRoomThatThePageSetHadNotKept(t *testing.T) {
 		require.EqualValues(t, 60*(round+1), r.q().Depth())
 		r.Disk.SetCapacity(1 << 40)
 	}
+}
+
+func TestAFailedRollbackToASavepointLetsNobodySeeOrCommitItsHalf(t *testing.T) {
+	r := newRig(t, store.Options{Log: logmgr.Options{DataSets: 4, DataSetSize: 256 << 10, FailWhenFull: true}})
+	tb := r.tb()
+	for n := range 40 {
+		r.set(fmt.Sprint(n), string(noise(n, 12000)))
+	}
+	before := r.contents()
+	r.Disk.SetHook(func(op crashfs.Op) (f crashfs.Fault) {
+		if op.Kind == crashfs.Create && strings.Contains(op.Path, "/archive/") {
+			f.Err = crashfs.ErrIO
+		}
+		return f
+	})
+	tx := r.begin()
+	sp := tx.Savepoint()
+	for n, err := 0, error(nil); !errors.Is(err, store.ErrFull); n++ { // it outgrows the room kept to undo it in
+		require.NoError(t, err)
+		err = tx.Set(tb, []byte(fmt.Sprint(n%40)), noise(n, 12000*(n/40)))
+	}
+	require.ErrorIs(t, tx.RollbackTo(sp), store.ErrFull)
+	_, err := tx.Get(tb, []byte("0"))
+	require.ErrorContains(t, err, "rollback to a savepoint failed")
+	require.ErrorContains(t, tx.Commit(), "rollback to a savepoint failed")
+	r.Disk.SetHook(nil)
+	r.PowerCut()
+	require.True(t, before == r.contents())
 }

@@ -172,13 +172,18 @@ type Savepoint struct{ place logmgr.Savepoint }
 // Savepoint marks the transaction as it is now.
 func (tx *Tx) Savepoint() Savepoint { return Savepoint{tx.Unit().Savepoint()} }
 
-// RollbackTo undoes the changes since a savepoint, which stays usable; later ones do not.
+// RollbackTo undoes the changes since a savepoint, which stays usable; later ones do not. If it fails part way, so
+// does every later call but Rollback.
 func (tx *Tx) RollbackTo(sp Savepoint) error {
 	if tx.ended {
 		return ErrTxEnded
 	}
 	tx.changes++
-	return tx.Unit().RollbackTo(sp.place)
+	err := tx.Unit().RollbackTo(sp.place)
+	if errors.Is(err, logmgr.ErrUnitEnded) {
+		tx.doom = cmp.Or(tx.doom, err)
+	}
+	return err
 }
 
 // Commit ends the transaction, and returns once it is durable. If it fails the transaction is rolled back, unless

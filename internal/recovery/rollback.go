@@ -3,7 +3,9 @@ package recovery
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
 	"example.com/reclog/internal/ring"
 	"example.com/reclog/internal/unit"
@@ -44,7 +46,7 @@ func (u *Unit) RollbackTo(sp *Savepoint) error {
 	}
 	if err := u.unwind(sp.depth, func() error { return u.undoTo(sp.depth, nil) }); err != nil {
 		u.Status = unit.InBackout // half of it must not be committed
-		return err
+		return fmt.Errorf("%w, since its rollback to a savepoint failed: %w", fault.ErrUnitEnded, err)
 	}
 	u.m.Writer.Adjust(paddingOf(u.savepoints[sp.place:]).Negated())
 	u.savepoints, sp.padding = u.savepoints[:sp.place+1], 0
