@@ -199,3 +199,16 @@ func TestGrowthIsDurableAndWaitsForNoOtherPage(t *testing.T) {
 		require.EqualValues(t, s.Pages()*PageBytes, size)
 	}
 }
+
+func TestGrowthSparesAnotherFileThatHasTakenThePath(t *testing.T) {
+	disk := crashfs.New(1)
+	s := smallPager(disk.FS()).Sets[0]
+	require.NoError(t, s.Grow(1))
+	require.NoError(t, disk.FS().Rename(s.path, "/moved"))
+	other, err := disk.FS().Open(s.path, vfs.Write|vfs.Create)
+	require.NoError(t, err)
+	require.NoError(t, s.Grow(1))
+	size, err := other.Size()
+	require.NoError(t, err)
+	require.Zero(t, size)
+}

@@ -267,6 +267,10 @@ func (s *Set) keepSize(pages int) error {
 	if err != nil { // as when descriptors are short, which must not stop a rollback
 		return s.file.Sync()
 	}
+	if s.file.CheckInPlace() != nil { // the path now leads to another store's pages
+		_ = file.Close()
+		return s.file.Sync()
+	}
 	_, err = file.WriteAt(make([]byte, PageBytes), int64(pages-1)*PageBytes)
 	return errors.Join(err, file.Close())
 }
