@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -460,4 +461,34 @@ func TestAClearOrScanThatReadsTheDiskHoldsUpNoOtherObject(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOthersGetATurnWhileManyMessagesFallDue(t *testing.T) {
+	r := newRig(t)
+	q := r.q()
+	r.update(func(tx *store.Tx) (err error) {
+		for i := 0; i < 4000 && err == nil; i++ {
+			err = tx.Enqueue(q, store.Message{Body: make([]byte, 500), NotBefore: time.Now().Add(time.Millisecond)})
+		}
+		return err
+	})
+	r.Reopen()
+	q = r.q()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var rival sync.Once
+	r.Disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+		if op.Kind == crashfs.Read && isFile(op, "pageset") { // with the store locked
+			go rival.Do(func() {
+				q.Depth()
+				cancel()
+			})
+			time.Sleep(time.Millisecond) // a fake clock would stand still while the rival waits for a mutex
+		}
+		return crashfs.Fault{}
+	})
+	tx := must(r.Begin(ctx))
+	_, err := tx.Dequeue(q)
+	require.ErrorIs(t, err, context.Canceled)
+	require.NoError(t, tx.Rollback())
 }

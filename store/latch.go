@@ -1,6 +1,7 @@
 package store
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -37,6 +38,16 @@ func (l *latch) Lock() {
 }
 
 func (l *latch) Unlock() { l.exclusive.Unlock() }
+
+// turnEntries is how many entries a long job deals with before it yields.
+const turnEntries = 512
+
+// yield lets others have the latch.
+func (l *latch) yield() {
+	l.Unlock()
+	runtime.Gosched()
+	l.Lock()
+}
 
 // endView calls release, which gives up the locks of a read-only transaction. No seat looks at those, so all stay listed.
 func (l *latch) endView(release func()) {

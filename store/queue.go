@@ -144,6 +144,9 @@ func (tx *Tx) claim(ctx context.Context, q *Queue, w want) (c claim, err error) 
 		key, due, err := tx.h.due(obj)
 		if due {
 			if err = tx.promote(obj, key); err == nil {
+				if tx.changes%turnEntries == 0 { // any number may have fallen due at once
+					tx.s.mu.yield()
+				}
 				continue
 			}
 		}

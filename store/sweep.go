@@ -2,13 +2,9 @@ package store
 
 import (
 	"bytes"
-	"runtime"
 
 	"example.com/reclog/store/internal/btree"
 )
-
-// sweepEntries is how many entries a sweep looks at before it lets others have the lock.
-const sweepEntries = 512
 
 // collect removes an entry if it is garbage. It returns false if it could not look, or had no pages to copy into.
 func (obj *object) collect(key []byte) bool {
@@ -72,7 +68,7 @@ func (obj *object) sweep() bool {
 		seen := 0
 		more = false
 		err := obj.tree.Ascend(from, func(it btree.Item) bool {
-			if seen++; seen > sweepEntries {
+			if seen++; seen > turnEntries {
 				from, more = bytes.Clone(it.Key()), true
 			} else if s.isGarbage(tag(it.Tag())) {
 				keys = append(keys, bytes.Clone(it.Key()))
@@ -87,9 +83,7 @@ func (obj *object) sweep() bool {
 		if err != nil { // damage, which a reader will report
 			return true
 		}
-		s.mu.Unlock()
-		runtime.Gosched()
-		s.mu.Lock()
+		s.mu.yield()
 	}
 	return true
 }
