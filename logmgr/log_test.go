@@ -146,6 +146,27 @@ func TestCommitsThatArriveDuringAWriteShareTheNext(t *testing.T) {
 	})
 }
 
+// A group is split only if its committers take real time to run, so this cannot be on a fake clock.
+func TestTheLastCommittersOfABurstFindALeader(t *testing.T) {
+	r := newRig(t, func(o *logmgr.Options) { o.DataSetSize = 4 << 20 })
+	for range 30 {
+		done := make(chan error)
+		for range 300 {
+			go func() {
+				var err error
+				for i := 0; i < 4 && err == nil; i++ {
+					_, err = r.Write(context.Background(), nil) // or the watchdog might rescue it
+				}
+				done <- err
+			}()
+		}
+		for range 300 {
+			require.NoError(t, <-done)
+		}
+		r.releaseAll()
+	}
+}
+
 // hang makes writes to data sets wait until resume gives them their outcome.
 func (r *rig) hang() (resume func(error)) {
 	var outcome error
