@@ -15,7 +15,7 @@ func TestStampsThatShareASlotAreAllFound(t *testing.T) {
 	for range 5000 {
 		stamp := random.Uint64N(3) + random.Uint64N(4)*uint64(len(s.recent))
 		h := model[stamp]
-		if require.True(t, s.find(stamp) == h); h == nil {
+		if require.Same(t, h, s.find(stamp)); h == nil {
 			model[stamp] = &holder{stamp: stamp}
 			s.add(model[stamp])
 		} else {
