@@ -20,6 +20,8 @@ const (
 	pieceBytes          = 2 << 20
 )
 
+var syncFileRange = unix.SyncFileRange // a test makes it fail
+
 func (f *osFile) wrote(offset, n int64) {
 	if n >= writeBehindBytesMin {
 		_ = f.send(offset, offset+n) // Sync will report a failure
@@ -35,7 +37,7 @@ func (f *osFile) wrote(offset, n int64) {
 
 // send starts writing, and does not use up the report of a failure.
 func (f *osFile) send(from, to int64) error {
-	return unix.SyncFileRange(int(f.Fd()), from, to-from, unix.SYNC_FILE_RANGE_WRITE)
+	return syncFileRange(int(f.Fd()), from, to-from, unix.SYNC_FILE_RANGE_WRITE)
 }
 
 // Sync first writes the backlog, a piece's worth at a time. The kernel would queue it all at once, and a commit on the
@@ -52,7 +54,7 @@ func (f *osFile) Sync() error {
 			continue
 		} else if f.send(from, to) != nil { // as where the call is not supported
 			break
-		} else if err := unix.SyncFileRange(int(f.Fd()), from, to-from, unix.SYNC_FILE_RANGE_WAIT_AFTER); err != nil {
+		} else if err := syncFileRange(int(f.Fd()), from, to-from, unix.SYNC_FILE_RANGE_WAIT_AFTER); err != nil {
 			return f.pathError("sync", err) // it is reported only once
 		}
 		from, bytes = to, 0

@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"bytes"
+	"cmp"
 	"math/rand/v2"
 	"path/filepath"
 	"strconv"
@@ -75,4 +76,23 @@ func TestSyncWritesABacklogOfManyPiecesAndForgetsIt(t *testing.T) {
 	_, err := reader.ReadAt(got, 0)
 	require.NoError(t, err)
 	require.True(t, bytes.Equal(want, got))
+}
+
+// The kernel reports a failed write-back once, so the fsync that follows would succeed.
+func TestSyncReportsAFailureThatItMeetsInAPiece(t *testing.T) {
+	t.Cleanup(func() { syncFileRange = unix.SyncFileRange })
+	for failing, want := range map[int]error{unix.SYNC_FILE_RANGE_WAIT_AFTER: unix.EIO, unix.SYNC_FILE_RANGE_WRITE: nil} {
+		syncFileRange = func(_ int, _, _ int64, flags int) error {
+			if flags == failing {
+				return cmp.Or[error](want, unix.ENOSYS)
+			}
+			return nil
+		}
+		f, _ := openWithFlags(t, filepath.Join(t.TempDir(), "file"), Write|Create)
+		for at := int64(0); at < pieceBytes; at += 64 << 10 {
+			_, err := f.WriteAt(make([]byte, 64<<10), at)
+			require.NoError(t, err)
+		}
+		require.ErrorIs(t, f.Sync(), want)
+	}
 }
