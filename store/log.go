@@ -21,17 +21,18 @@ func (tx *Tx) newOp(c code, u *use, key []byte) op {
 // encode puts the head of an op, and of the one that undoes it, in the holder's scratch space. Values are then
 // appended to those.
 func (tx *Tx) encode(sp *space, o *op, undo code, undoTag tag) {
-	h, c, t := tx.h, o.code, o.tag
+	h := tx.h
 	if o.structure, h.undo = sp.structure, h.undo[:0]; undo != 0 {
-		o.code, o.tag = undo, undoTag
-		h.undo = o.appendHead(h.undo)
+		back := *o
+		back.code, back.tag = undo, undoTag
+		h.undo = back.appendHead(h.undo)
 	}
-	o.code, o.tag, o.ended, sp.ended = c, t, sp.ended, sp.ended[:0]
+	o.ended, sp.ended = sp.ended, sp.ended[:0]
 	h.op = o.appendHead(h.op[:0])
 	h.valueAt = len(h.op)
 }
 
-// lockedBytesMax bounds a change that is logged with the store locked. Copying a larger one would keep others waiting.
+// lockedBytesMax bounds a change, with its undo, that is logged with the store locked. Copying more would keep others waiting.
 const lockedBytesMax = 4 << 10
 
 // logEntry logs and applies what encode began, with tail at its end: a change to a key that no other transaction has

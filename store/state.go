@@ -29,7 +29,7 @@ type object struct {
 	name     []byte
 	settings QueueOptions // a table has only PageSet
 
-	// These are in the image, and only Apply and the removal of garbage change them.
+	// These are in the image, and only logged ops and the removal of garbage change them.
 	tree    btree.Tree
 	entries int64  // that are not marked
 	marks   int64  // marked entries

@@ -417,7 +417,7 @@ func TestAFailedRollbackToASavepointLetsNobodySeeOrCommitItsHalf(t *testing.T) {
 	sp := tx.Savepoint()
 	for n, err := 0, error(nil); !errors.Is(err, store.ErrFull); n++ { // it outgrows the room kept to undo it in
 		require.NoError(t, err)
-		err = tx.Set(tb, []byte(fmt.Sprint(n%40)), noise(n, 12000*(n/40)))
+		err = tx.Set(tb, fmt.Append(nil, n%40), noise(n, 12000*(n/40)))
 	}
 	require.ErrorIs(t, tx.RollbackTo(sp), store.ErrFull)
 	_, err := tx.Get(tb, []byte("0"))
@@ -425,5 +425,5 @@ func TestAFailedRollbackToASavepointLetsNobodySeeOrCommitItsHalf(t *testing.T) {
 	require.ErrorContains(t, tx.Commit(), "rollback to a savepoint failed")
 	r.Disk.SetHook(nil)
 	r.PowerCut()
-	require.True(t, before == r.contents())
+	require.Zero(t, strings.Compare(before, r.contents()))
 }

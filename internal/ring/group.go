@@ -149,14 +149,14 @@ func (g *group) finishAndUnlock(bytes int64, locked, began, now time.Duration) {
 	waking := g.waking.Add(g.woken)
 	g.spare.Store(g.toLeaveBehind(next.waiting + waking))
 	g.done.Store(g.begun)
-	small := bytes <= int64(g.woken)*smallRecordBytesMax
-	inLine := small && waking > g.woken
-	if !inLine {
+	relay, first := bytes <= int64(g.woken)*smallRecordBytesMax, waking == g.woken
+	if !relay || first {
 		g.inLine.Store(0)
 	}
-	if g.mu.Unlock(); !small {
+	g.mu.Unlock()
+	if !relay {
 		served.Broadcast()
-	} else if !inLine {
+	} else if first {
 		served.Signal()
 	}
 	if !g.gathering() {

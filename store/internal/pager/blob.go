@@ -49,13 +49,13 @@ func (s *Set) fillChain(chain []Ref, data []byte) error {
 	return s.pager.Err()
 }
 
-// walkChain visits so many pages of a blob. It caches none, so a long blob evicts nothing.
-func (s *Set) walkChain(r Ref, pages int, visit func(Ref, []byte)) (next Ref, _ error) {
+// walkChain visits so many pages of a blob, by Glimpse, so a long blob evicts nothing.
+func (s *Set) walkChain(r Ref, pages int, mu sync.Locker, visit func(Ref, []byte)) (next Ref, _ error) {
+	buf := fetchBuffers.Get().(Page)
+	defer fetchBuffers.Put(buf)
 	for range pages {
-		page := s.pager.scratch
-		if int(r.number()) < len(s.frames) && s.frames[r.number()] != nil {
-			page = s.frames[r.number()].page
-		} else if err := s.load(page, r); err != nil {
+		page, err := s.Glimpse(buf, r, mu)
+		if err != nil {
 			return 0, err
 		}
 		this := r
@@ -69,27 +69,17 @@ func (s *Set) walkChain(r Ref, pages int, visit func(Ref, []byte)) (next Ref, _ 
 func (s *Set) AppendBlob(dst []byte, r Ref, length int) ([]byte, error) {
 	end := len(dst) + length
 	dst = slices.Grow(dst, length)
-	_, err := s.walkChain(r, BlobPages(length), func(_ Ref, data []byte) { dst = append(dst, data[:min(len(data), end-len(dst))]...) })
+	_, err := s.walkChain(r, BlobPages(length), nil, func(_ Ref, data []byte) { dst = append(dst, data[:min(len(data), end-len(dst))]...) })
 	return dst, err
 }
 
-// ReleaseBlob gives a blob's pages up. Those from an unreadable one on stay in use.
-func (s *Set) ReleaseBlob(r Ref, length int) {
+// EachBlobPage visits a blob's pages, short of the first that is unreadable. It uses mu as Glimpse does.
+func (s *Set) EachBlobPage(r Ref, length int, mu sync.Locker, visit func(Ref)) {
 	// The last need not be read, for it points to nothing.
-	if last, err := s.walkChain(r, BlobPages(length)-1, func(r Ref, _ []byte) { s.Release(r) }); err == nil {
-		s.Release(last)
+	if last, err := s.walkChain(r, BlobPages(length)-1, mu, func(r Ref, _ []byte) { visit(r) }); err == nil {
+		visit(last)
 	}
 }
 
-// AppendBlobRefs appends the pages that ReleaseBlob would give up, which it reads as Copy does.
-func (s *Set) AppendBlobRefs(refs []Ref, r Ref, length int, mu sync.Locker) []Ref {
-	page := fetchBuffers.Get().(Page)
-	defer fetchBuffers.Put(page)
-	for range BlobPages(length) - 1 {
-		if s.Copy(page, r, mu) != nil {
-			return refs
-		}
-		refs, r = append(refs, r), Ref(le.Uint64(page[HeaderBytes:]))
-	}
-	return append(refs, r)
-}
+// ReleaseBlob gives a blob's pages up. Those from an unreadable one on stay in use.
+func (s *Set) ReleaseBlob(r Ref, length int) { s.EachBlobPage(r, length, nil, s.Release) }

@@ -41,19 +41,23 @@ func (s *Set) Fetch(r Ref, mu sync.Locker) {
 	}
 }
 
-// Copy copies a page without caching it, and releases mu for a moment, or while it reads. If the page may have been
-// changed or released meanwhile, the result means nothing.
-func (s *Set) Copy(to Page, r Ref, mu sync.Locker) error {
+// Glimpse returns a page without caching it, using buf if need be. Given mu, it releases that for a moment, or while it
+// reads. If the page may have been changed or released meanwhile, the result means nothing.
+func (s *Set) Glimpse(buf Page, r Ref, mu sync.Locker) (Page, error) {
 	page := s.Cached(r)
-	if page != nil {
-		*to = *page
-	} else if s.file == nil {
-		return s.damage(r.number(), "the page is not in memory")
+	if page == nil && s.file == nil {
+		return nil, s.damage(r.number(), "the page is not in memory")
 	}
-	mu.Unlock()
-	defer mu.Lock()
-	if page != nil {
-		return nil
+	if mu != nil {
+		if page != nil {
+			*buf = *page
+			page = buf
+		}
+		mu.Unlock()
+		defer mu.Lock()
 	}
-	return s.load(to, r)
+	if page != nil {
+		return page, nil
+	}
+	return buf, s.load(buf, r)
 }

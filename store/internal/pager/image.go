@@ -115,7 +115,7 @@ func (p *Pager) Load() (asOf rba.LRSN, catalog []byte, _ error) {
 		return 0, nil, zero.damage(r.Directory.number(), "the file is too short")
 	}
 	var directory []byte
-	_, err = zero.walkChain(r.Directory, BlobPages(int(r.Length)), func(r Ref, data []byte) {
+	_, err = zero.walkChain(r.Directory, BlobPages(int(r.Length)), nil, func(r Ref, data []byte) {
 		p.directory, directory = append(p.directory, r), append(directory, data...)
 	})
 	if err == nil {

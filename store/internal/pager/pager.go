@@ -3,7 +3,7 @@
 // The files always hold one whole image of the store. A save writes the changed pages to free places, and then
 // switches the root, which is in page set 0 and covers them all.
 //
-// Nothing here locks. The caller holds one mutex for every call, and lends it to a save or a fetch.
+// Nothing here locks. The caller holds one mutex for every call, and lends it to those that take it as mu.
 package pager
 
 import (
@@ -32,7 +32,6 @@ type Pager struct {
 	saved      *image
 	pinned     *image // nil unless a backup is reading one
 	frozen     bool   // likewise, in memory
-	scratch    Page
 	failure    error
 }
 
@@ -41,7 +40,7 @@ func FileName(id int) string { return fmt.Sprintf("pageset.%02d", id) }
 
 // New returns an empty pager, with page set 0 and pool 0, that makes no file until it must.
 func New(fsys vfs.FS, dir string) *Pager {
-	p := &Pager{fs: fsys, dir: dir, id: rand.Uint64(), generation: 1, saved: new(image), scratch: new([PageBytes]byte)}
+	p := &Pager{fs: fsys, dir: dir, id: rand.Uint64(), generation: 1, saved: new(image)}
 	p.Define(0, 0)
 	return p
 }
