@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/reclog/archive"
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
 	"example.com/reclog/vfs"
@@ -419,7 +420,8 @@ func TestALostSlotWriteAndThenAPowerCutLoseNoUpdate(t *testing.T) {
 
 func TestInspectorsSeeAPrefixAndNoDamageBesideAWriter(t *testing.T) {
 	dir := t.TempDir()
-	log, err := logmgr.Open(dir, logmgr.Options{MirrorDir: t.TempDir(), DataSetSize: dataSet})
+	// With every archive kept, each inspection would give the writer time to make the next one longer.
+	log, err := logmgr.Open(dir, logmgr.Options{MirrorDir: t.TempDir(), DataSetSize: dataSet, Archive: archive.Options{MaxArchives: 10}})
 	require.NoError(t, err)
 	var wg sync.WaitGroup
 	defer wg.Wait()
