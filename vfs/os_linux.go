@@ -72,4 +72,8 @@ func (f *osFile) Allocate(size int64) error {
 	}
 }
 
-func adviseHugePages(b []byte) { _ = unix.Madvise(b, unix.MADV_HUGEPAGE) }
+// adviseHugePages covers memory that is yet to be touched, and also what the Go heap has used before, in small pages.
+func adviseHugePages(b []byte) {
+	_ = unix.Madvise(b, unix.MADV_HUGEPAGE)
+	_ = unix.Madvise(b, unix.MADV_COLLAPSE)
+}

@@ -117,7 +117,6 @@ func (u *Unit) Change(ctx context.Context, name string, op, undo []byte) error {
 	if len(op)+len(undo) > ChangeBytesMax {
 		return fmt.Errorf("%w: a change of %d bytes, with its undo, is over the limit of 255 MiB", fault.ErrTooLarge, len(op)+len(undo))
 	}
-	ring.Warm(op)
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return u.change(ctx, r, op, undo, nil)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 
 	"example.com/reclog/internal/fault"
 	"example.com/reclog/internal/format"
@@ -39,7 +38,6 @@ func (w *Writer) Write(ctx context.Context, entries []Entry, c Claim) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	Warm(entries[0].Data[0])
 	w.mu.Lock()
 	if err := w.append(ctx, entries, &c); err != nil {
 		w.mu.Unlock()
@@ -154,17 +152,4 @@ func (w *Writer) nextBlock(end rba.RBA, right Right) error {
 	}
 	w.openBlock()
 	return nil
-}
-
-// Warm reads the start of a large record into the processor's cache, so that the wait for memory is not spent holding
-// a lock. For a small one it is cheaper to overlap that wait with the rest of the append.
-func Warm(data []byte) {
-	if len(data) <= smallRecordBytesMax {
-		return
-	}
-	var sum byte
-	for i := 0; i < min(len(data), 256<<10); i += 64 {
-		sum += data[i]
-	}
-	runtime.KeepAlive(sum)
 }

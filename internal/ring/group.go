@@ -147,16 +147,14 @@ func (g *group) finishAndUnlock(bytes int64, locked, began, now time.Duration) {
 	g.startRelay()
 	g.inLine.Store(g.woken) // first, so that the last of an earlier relay cannot miss it
 	waking := g.waking.Add(g.woken)
-	g.spare.Store(g.toLeaveBehind(next.waiting + waking))
+	g.spare.Store(g.toLeaveBehind(next.waiting+waking, bytes/int64(max(g.woken, 1))))
 	g.done.Store(g.begun)
-	relay, first := bytes <= int64(g.woken)*smallRecordBytesMax, waking == g.woken
-	if !relay || first {
+	first := waking == g.woken
+	if first {
 		g.inLine.Store(0)
 	}
 	g.mu.Unlock()
-	if !relay {
-		served.Broadcast()
-	} else if first {
+	if first {
 		served.Signal()
 	}
 	if !g.gathering() {
@@ -164,12 +162,13 @@ func (g *group) finishAndUnlock(bytes int64, locked, began, now time.Duration) {
 	}
 }
 
-// toLeaveBehind returns how many of all the committers may run while the others' records are written. That pays if
-// running them takes much longer than a write; but not if the write hardly counts, and two relays would share one lock.
-func (g *group) toLeaveBehind(all int32) int32 {
-	const fewMax = 160
+// toLeaveBehind returns how many of all the committers, who log about so many bytes each, may run while the others'
+// records are written. That pays if they log so much that one more write adds little, or if running them takes much
+// longer than a write; but not if the write hardly counts, and two relays would share one lock.
+func (g *group) toLeaveBehind(all int32, bytesEach int64) int32 {
+	const fewMax, bulkBytesMin = 160, 512 << 10
 	running := time.Duration(all) * g.roundTrip
-	if running <= 2*g.writeTime || running > 5*g.writeTime && all <= fewMax {
+	if int64(all)*bytesEach < bulkBytesMin && (running <= 2*g.writeTime || running > 5*g.writeTime && all <= fewMax) {
 		return 0
 	}
 	return all * 3 / 5

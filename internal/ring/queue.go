@@ -10,9 +10,9 @@ import (
 
 // A queue is the committers that wait for one write.
 //
-// Those of small records are woken in relay, each by the one before. The scheduler then runs them all on one processor,
-// whose cache has the locks and the buffer; that beats several sharing them. But if they turn out to have much work of
-// their own between commits, the rest are woken at once, for every processor to run.
+// They are woken in relay, each by the one before. The scheduler then runs them all on one processor, whose cache has
+// the locks and the buffer; that beats several sharing them. But if they turn out to have much work of their own
+// between commits, the rest are woken at once, for every processor to run.
 type queue struct {
 	sync.Cond
 	waiting int32
@@ -21,8 +21,6 @@ type queue struct {
 	passed   atomic.Int32 // how many have run
 	passedAt atomic.Int64 // when the first did
 }
-
-const smallRecordBytesMax = 2 << 10
 
 // lockedTime returns about the most that it takes to make and log a record, where that is mostly under one lock.
 func lockedTime(t format.Type) time.Duration {
