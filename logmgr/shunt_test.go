@@ -2,13 +2,16 @@ package logmgr_test
 
 import (
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"example.com/reclog/logmgr"
 	"example.com/reclog/rba"
+	"example.com/reclog/vfs/crashfs"
 )
 
 func TestAUnitIsShuntedAtEveryThirdCheckpointWithOnlyItsUndo(t *testing.T) {
@@ -106,6 +109,41 @@ func TestAUnitCanRollBackWhileItIsBeingShunted(t *testing.T) {
 		wg.Wait()
 		r.requireSums(0, 0)
 	}
+}
+
+func TestAShuntPilesLittleUpBehindACommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newUnitRig(t, ringOf(4, 16<<20))
+		u := r.Begin()
+		for range 1000 {
+			require.NoError(t, u.Change(t.Context(), "a", addOp(1, 0), addOp(-1, 1000)))
+		}
+		r.commit(0, 9<<20) // so that the shunt must read the disk
+		r.checkpoint(2)
+		reads, writes := make(chan struct{}), make(chan struct{})
+		var committing atomic.Bool
+		r.disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+			if op.Kind == crashfs.Read {
+				<-reads
+			} else if op.Kind == crashfs.Write && committing.Load() {
+				<-writes
+			}
+			return crashfs.Fault{}
+		})
+		var wg sync.WaitGroup
+		wg.Go(func() { r.checkpoint(1) })
+		synctest.Wait()
+		committing.Store(true)
+		wg.Go(func() { r.write(1, 10) })
+		synctest.Wait()
+		close(reads)
+		synctest.Wait()
+		piled := r.Stats().ShuntBytes
+		close(writes)
+		wg.Wait()
+		require.Less(t, piled, uint64(32<<10))
+		require.Greater(t, r.Stats().ShuntBytes, uint64(1000*1000))
+	})
 }
 
 func TestRollingBackAShuntedUnitStepByStepDoesNotRereadWhatIsUndone(t *testing.T) {

@@ -28,7 +28,7 @@ func Cost(u *unit.State) int64 { return u.Cost + Overhead }
 const Overhead = 192
 
 // recordBytes is the size at which a record of copies is closed.
-const recordBytes = 32 << 10
+const recordBytes = 12 << 10
 
 // An Op is an undo operation, with its place in its unit's stack.
 type Op struct {

@@ -100,6 +100,7 @@ func (u *Unit) shunt(ctx context.Context, s stack, room *int64) error {
 	}
 	var packer shunt.Packer
 	var records rba.Range
+	var ahead int
 	err := u.m.walk(ctx, s.State, 0, func(op undo) error {
 		if !packer.Add(op.Op) && op.Depth > 1 {
 			return nil
@@ -108,6 +109,7 @@ func (u *Unit) shunt(ctx context.Context, s stack, room *int64) error {
 		}
 		runtime.Gosched() // a committer may be waiting for this processor
 		data, cost := packer.Take()
+		ahead = u.m.Writer.GiveWay(ctx, ahead) + len(data)
 		at, err := add(format.Shunt, data, cost)
 		records = rba.Range{Start: cmp.Or(records.Start, at), End: at + 1}
 		return err

@@ -151,3 +151,16 @@ func (w *Writer) flushAhead(ctx context.Context) {
 		w.mu.Unlock()
 	}
 }
+
+// GiveWay paces a long job that has appended so many bytes since it last waited here. Once those would add much to the
+// time of a commit, it waits for the one that is being written, if any is. It returns the bytes that still count.
+func (w *Writer) GiveWay(ctx context.Context, bytes int) int {
+	const bytesPerMicrosecond = 128
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.group.led || w.forcing == w.forced() || int64(bytes) < w.group.writeTime.Microseconds()*bytesPerMicrosecond {
+		return bytes
+	}
+	_ = w.await(ctx) // the job's next append reports it
+	return 0
+}
