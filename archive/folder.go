@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"example.com/reclog/vfs"
 )
@@ -101,7 +102,7 @@ func (f *folder) write(ctx context.Context, path string, content io.Reader) erro
 	defer direct.Close()
 	pair := piecePairs.Get().(*[2 * pieceBytes]byte)
 	defer piecePairs.Put(pair)
-	written := make(chan error, 1)
+	out, written := &flushed{File: direct}, make(chan error, 1)
 	written <- nil
 	for offset := int64(0); ; offset += pieceBytes {
 		piece := pair[offset%(2*pieceBytes):][:pieceBytes]
@@ -110,7 +111,7 @@ func (f *folder) write(ctx context.Context, path string, content io.Reader) erro
 			return err
 		}
 		aligned := n &^ (vfs.Alignment - 1)
-		go func() { written <- writeAt(direct, piece[:aligned], offset) }()
+		go func() { written <- out.write(piece[:aligned], offset) }()
 		if n < pieceBytes {
 			if err := <-written; err != nil {
 				return err
@@ -118,6 +119,26 @@ func (f *folder) write(ctx context.Context, path string, content io.Reader) erro
 			return f.finish(path, piece[aligned:n], offset+int64(aligned))
 		}
 	}
+}
+
+// A flushed is a file that leaves little in the disk's cache, since the next commit's flush would have to write all that.
+type flushed struct {
+	vfs.File
+	skip int // pieces to write before the next flush
+}
+
+// quickFlush is as long as a flush after every piece may take. A slower disk gets fewer, or they would set its pace.
+const quickFlush = 4 * time.Millisecond
+
+func (f *flushed) write(piece []byte, offset int64) error {
+	err := writeAt(f, piece, offset)
+	if f.skip--; err != nil || f.skip >= 0 || len(piece) < pieceBytes {
+		return err
+	}
+	began := time.Now()
+	err = f.Sync()
+	f.skip = int(time.Since(began) / quickFlush)
+	return err
 }
 
 func writeAt(file vfs.File, b []byte, offset int64) (err error) {

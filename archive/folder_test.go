@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io/fs"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,7 +19,7 @@ import (
 const dir = "/archive"
 
 // content takes two whole writes, a short one and an unaligned end.
-var content = archivetest.Content(520<<10 + 100)
+var content = archivetest.Content(2<<20 + 8<<10 + 100)
 
 func newDisk(t *testing.T, seed uint64) *crashfs.Disk {
 	disk := crashfs.New(seed)
@@ -98,4 +100,25 @@ func TestPutOnAFullDiskGivesItsSpaceBack(t *testing.T) {
 	assert.Zero(t, disk.Stats().BytesUsed)
 	disk.SetCapacity(-1)
 	putAgain(t, disk)
+}
+
+func TestAPutFlushesAsItGoesUnlessTheDiskIsSlowTo(t *testing.T) {
+	const mib = 1 << 20
+	for flush, most := range map[time.Duration]int64{time.Millisecond: mib, 30 * time.Millisecond: 8 * mib} {
+		synctest.Test(t, func(t *testing.T) {
+			disk := newDisk(t, 1)
+			var unflushed, worst int64
+			disk.SetHook(func(op crashfs.Op) crashfs.Fault {
+				if op.Kind == crashfs.Write {
+					unflushed += op.Bytes
+				} else if op.Kind == crashfs.Sync {
+					worst, unflushed = max(worst, unflushed), 0
+					time.Sleep(flush)
+				}
+				return crashfs.Fault{}
+			})
+			require.NoError(t, archive.Folder(disk.FS(), dir).Put(t.Context(), "a", bytes.NewReader(make([]byte, 20*mib))))
+			require.Equal(t, most, worst)
+		})
+	}
 }

@@ -41,7 +41,7 @@ func (OS) ReadDir(path string) ([]string, error) {
 }
 
 // Remove implements [FS].
-func (OS) Remove(path string) error { return os.Remove(path) }
+func (OS) Remove(path string) error { return removeFile(path) }
 
 // Rename implements [FS].
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }

@@ -23,8 +23,8 @@ func CopyObject(ctx context.Context, from, to archive.Destination, name string) 
 
 // A stream keeps so many spans on their way.
 const (
-	spanBytes  = 1 << 20
-	spansAhead = 3
+	spanBytes  = 2 << 20
+	spansAhead = 2
 )
 
 var spanBuffers = sync.Pool{New: func() any { return (*[spanBytes]byte)(vfs.Buffer(spanBytes)) }}
