@@ -35,6 +35,9 @@ type Options struct {
 	// Every ends the current data set early, and offloads it, once it holds a record this old. That bounds what
 	// the loss of the log's disk can cost a quiet log. At least a second; negative, like the default, means never.
 	Every time.Duration
+	// Lazy archives only what the ring cannot hold: a full data set waits until half the ring is full, and gets no archive
+	// if nothing holds it by then. It is not stored, and applies only with no history, and no To, Mirror, KeepFor or Every.
+	Lazy bool
 }
 
 // An Opener returns the destination that a URL names. The URL is stored in the log and shown in messages, so

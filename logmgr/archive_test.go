@@ -460,6 +460,54 @@ func TestACopyOfALogOnlyReadsTheOriginalsArchives(t *testing.T) {
 	})
 }
 
+var lazily = archive.Options{Lazy: true, HistoryBytes: -1}
+
+func TestALazyLogArchivesOnlyWhatTheRingCannotHold(t *testing.T) {
+	inBubble(t, lazily, func(t *testing.T, r *rig) {
+		for range 20 {
+			r.fill(1)
+			require.Zero(t, r.Health().Backlog)
+			r.releaseAll()
+		}
+		require.Zero(t, r.Stats().Archives)
+
+		r.fill(10)
+		require.InDelta(t, 8, len(r.archives("/log/archive")), 1)
+		r.open()
+		r.requireAcked()
+		require.NoError(t, r.Offload(t.Context()))
+		require.GreaterOrEqual(t, r.Map().Archived, r.Bounds().End)
+		r.releaseAll()
+		synctest.Wait()
+		require.Empty(t, r.archives("/log/archive"))
+	}, ringOf(6, dataSet))
+}
+
+func TestALazyLogMakesRoomForARecordOfAnySize(t *testing.T) {
+	for dataSets := 2; dataSets <= 7; dataSets++ {
+		inBubble(t, lazily, func(_ *testing.T, r *rig) {
+			for halves := 1; halves <= 2*dataSets+2; halves++ {
+				r.fill(dataSets)
+				r.write(1, halves*dataSet/2)
+			}
+			r.requireAcked()
+		}, ringOf(dataSets, dataSet))
+	}
+}
+
+func TestArchivesThatAreWantedForThemselvesAreNeverLazy(t *testing.T) {
+	for _, o := range []archive.Options{
+		{}, {HistoryBytes: -1, To: "/vault"}, {HistoryBytes: -1, Mirror: "/vault"}, {HistoryBytes: -1, KeepFor: time.Hour}, {HistoryBytes: -1, Every: time.Hour},
+	} {
+		o.Lazy = true
+		inBubble(t, o, func(t *testing.T, r *rig) {
+			r.write(1, dataSet)
+			synctest.Wait()
+			require.EqualValues(t, 1, r.Stats().Archives, "%+v", o)
+		}, ringOf(6, dataSet))
+	}
+}
+
 func TestArchivingCanBeTurnedOffOnAndElsewhere(t *testing.T) {
 	inBubble(t, archive.Options{HistoryBytes: -1}, func(t *testing.T, r *rig) {
 		r.fill(6)

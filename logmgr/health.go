@@ -46,7 +46,7 @@ const lookUpTime = time.Second
 // suits a monitor better than [Log.Map] and [Log.Units] do.
 func (l *Log) Health() Health {
 	s, p, c, paths := l.state(), l.writer.Position(), l.writer.Condition(), l.ring.Boot.Paths()
-	backlog := s.Backlog(p.Durable)
+	backlog := l.offloader.Backlog(s, p.Durable)
 	h := Health{
 		ID: s.ID.String(), Copies: copies(s, paths), Compression: s.Compression, Suspended: c.Suspended, Failure: textOf(c.Failure),
 		DataSets: len(s.DataSets), RingBytes: int64(len(s.DataSets)) * s.DataSetBytes, FreeBytes: c.Room, Mark: s.Mark, HeldBy: s.Holder(),

@@ -44,7 +44,8 @@ func Open(dir string, opts Options) (*Log, error) {
 		opts.Group.group.Join(l.units)
 	}
 	hooks := ring.Hooks{
-		Loaded: func() { l.units.Request(checkpoint.Loaded) },
+		Waiting: l.offloader.Want,
+		Loaded:  func() { l.units.Request(checkpoint.Loaded) },
 		Switched: func() {
 			l.offloader.Wake()
 			l.units.Request(checkpoint.Switched)
@@ -77,11 +78,11 @@ func open(cfg restart.Config, opts Options) (*Log, error) {
 		FS: fsys, Writer: l.writer, Source: l.source, Events: cfg.Events, Resources: opts.recoverable(), Compress: l.compressParts,
 	})
 	l.backups = recovery.NewBackups(l.units, l.Offload)
-	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events, func(r rba.Range) {
+	l.offloader = offload.Start(l.source.Shelf, l.ring.Boot, l.writer, l.source, cfg.Events, opts.Archive.Lazy, func(r rba.Range) {
 		l.units.Offloaded(r)
 		l.backups.Wake()
 	})
-	l.writer.SetHooks(ring.Hooks{Switched: l.offloader.Wake})
+	l.writer.SetHooks(ring.Hooks{Switched: l.offloader.Wake, Waiting: l.offloader.Want})
 	if files.Crashed { // find out whether any plain record is unreleased; an unfinished one holds nothing back
 		brief, cancel := context.WithCancel(context.Background())
 		defer cancel()

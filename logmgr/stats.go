@@ -41,7 +41,7 @@ type Stats struct {
 func (l *Log) Stats() Stats {
 	w, u := l.writer.Stats(), &l.units.Stats
 	var backlog int64
-	for _, d := range l.state().Backlog(l.writer.Durable()) {
+	for _, d := range l.offloader.Backlog(l.state(), l.writer.Durable()) {
 		backlog += d.Range.Bytes()
 	}
 	return Stats{

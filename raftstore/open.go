@@ -43,7 +43,7 @@ func openLog(dir string, opts logmgr.Options) (*logmgr.Log, error) {
 	if opts.Archive.Off {
 		return nil, fmt.Errorf("raftstore: open %s: %w", dir, errArchivingOff)
 	}
-	opts.FailWhenFull = true
+	opts.FailWhenFull, opts.Archive.Lazy = true, true
 	if !opts.MustCreate {
 		existing := opts
 		existing.MustExist = true

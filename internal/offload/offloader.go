@@ -54,12 +54,14 @@ type Offloader struct {
 	log    Log
 	source Source
 	events event.Log
+	lazy   bool
 	done   func(rba.Range)
 
 	wake, urge chan struct{}
 	stop       context.CancelFunc
 	stopped    chan struct{}
 	crowded    atomic.Bool // the next tidying keeps no history
+	wanted     atomic.Bool // the next round leaves no full data set waiting
 
 	// These are the goroutine's own.
 	claimed     map[string]bool
@@ -81,9 +83,9 @@ type attempt struct {
 }
 
 // Start starts offloading, and calls done after each archive. Call Wake when a data set fills.
-func Start(shelf *Shelf, boot *bsds.Store, log Log, source Source, events event.Log, done func(rba.Range)) *Offloader {
+func Start(shelf *Shelf, boot *bsds.Store, log Log, source Source, events event.Log, lazy bool, done func(rba.Range)) *Offloader {
 	o := &Offloader{
-		shelf: shelf, boot: boot, log: log, source: source, events: events, done: done, claimed: map[string]bool{},
+		shelf: shelf, boot: boot, log: log, source: source, events: events, lazy: lazy, done: done, claimed: map[string]bool{},
 		wake: make(chan struct{}, 1), urge: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	o.pace = pace{durable: log.Durable(), at: time.Now()}
@@ -120,7 +122,7 @@ func (o *Offloader) run(ctx context.Context) {
 	for {
 		o.due = time.Time{}
 		mark, flush := o.boot.State().Mark, o.takeAttempt()
-		err := o.offloadBacklog(ctx)
+		err := o.offloadBacklog(ctx, o.wanted.Swap(false) || flush != nil || offloading.delay > 0)
 		o.note(ctx, &offloading, event.OffloadFailed, err)
 		// A destination that is no longer written may be gone for good, and must hold up nothing else.
 		if flush != nil || !time.Now().Before(tidying.until) {
@@ -186,8 +188,12 @@ func (o *Offloader) takeAttempt() (a *attempt) {
 }
 
 // offloadBacklog takes only the backlog as it is now, so that a busy log cannot keep Flush or expiry waiting.
-func (o *Offloader) offloadBacklog(ctx context.Context) error {
-	for _, d := range o.boot.State().Backlog(o.log.Durable()) {
+func (o *Offloader) offloadBacklog(ctx context.Context, all bool) error {
+	backlog := o.Backlog
+	if all {
+		backlog = (*bsds.State).Backlog
+	}
+	for _, d := range backlog(o.boot.State(), o.log.Durable()) {
 		err := o.offload(ctx, d.Range)
 		if ctx.Err() == nil {
 			o.log.Stall(err)

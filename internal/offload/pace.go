@@ -24,10 +24,10 @@ type pace struct {
 	at      time.Time
 }
 
-func (p *pace) hurried(s *bsds.State, durable rba.RBA, now time.Time) bool {
+func (p *pace) hurried(s *bsds.State, grace int, durable rba.RBA, now time.Time) bool {
 	burst := float64(max(burstBytesMin, int64(len(s.DataSets))*s.DataSetBytes/2, s.DataSetBytes*3/2))
 	leaked := now.Sub(p.at).Seconds() * leisurelyBytesPerSecond * float64(runtime.GOMAXPROCS(0))
 	p.level = min(max(p.level+float64(durable-p.durable)-leaked, 0), 2*burst)
 	p.durable, p.at = durable, now
-	return p.level > burst || float64(durable-s.Kept.End) > burst
+	return p.level > burst || float64(int64(durable-s.Kept.End)-int64(grace)*s.DataSetBytes) > burst
 }

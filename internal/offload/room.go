@@ -16,6 +16,9 @@ import (
 // offload archives a full data set. On a full disk, history gives way first, then the backup that nobody asked for
 // with the log that it holds, and then the data set itself if nothing holds it.
 func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
+	if s := o.boot.State(); o.isLazy(s) && r.End <= s.Mark {
+		return o.passOver(r, len(o.claimed) > 0)
+	}
 	err := o.storeAll(ctx, r)
 	for tries := 0; vfs.IsFull(err) && (tries == 0 || tries == 1 && o.dropOwnBackups()); tries++ {
 		_ = errors.Join(o.retain(ctx, 0), o.sweep(ctx)) // whatever they free will help; tidy reports the rest
@@ -29,9 +32,14 @@ func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 		return err
 	}
 	o.events.Say(event.Unarchived, slog.String("range", r.String()), event.Cause(err))
+	return o.passOver(r, true)
+}
+
+// passOver lets a data set be reused with no archive. If one was tried, a destination may have taken it.
+func (o *Offloader) passOver(r rba.Range, tried bool) error {
 	return o.log.Update(func(s *bsds.State) error {
 		s.Expire(r.End)
-		s.Litter = true // one destination may have taken it
+		s.Litter = s.Litter || tried
 		return nil
 	})
 }

@@ -61,7 +61,7 @@ func (o *Offloader) store(ctx context.Context, s *bsds.State, p place, r rba.Ran
 	name, began := format.ArchiveName(s.ID, r), o.log.Durable()
 	e := &encoder{
 		compressor: &o.compressors[0], second: &o.compressors[1], ctx: ctx, blocks: o.source.Salvage(r),
-		hurried: func() bool { return o.pace.hurried(o.boot.State(), o.log.Durable(), time.Now()) },
+		hurried: func() bool { return o.pace.hurried(o.boot.State(), o.grace(s), o.log.Durable(), time.Now()) },
 		idle:    func() bool { return o.log.Durable() == began },
 		index:   format.Index{Log: s.ID, Range: r}, next: r.Start,
 	}

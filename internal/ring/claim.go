@@ -124,10 +124,11 @@ func (w *Writer) AwaitRoom(ctx context.Context, entries []Entry, c Claim) error 
 	return w.awaitSpace(ctx, entries, &c)
 }
 
-// Hooks are how the writer calls on the layers above it. They are called with no lock held.
+// Hooks are how the writer calls on the layers above it. But for Waiting, they are called with no lock held.
 type Hooks struct {
 	Switched func()                      // soon after a data set fills
 	Loaded   func()                      // soon after the number of records given to ExpectLoad
+	Waiting  func()                      // each time that an append waits for room in the ring
 	Stalled  func()                      // when an offload fails
 	Relieve  func(context.Context) error // tries to make room in the ring, and returns when it has tried
 }

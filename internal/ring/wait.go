@@ -104,6 +104,9 @@ func (w *Writer) awaitSpace(ctx context.Context, entries []Entry, c *Claim) (err
 				waited = true
 				w.stats.SpaceWaits++
 			}
+			if waiting := w.hooks.Load().Waiting; waiting != nil {
+				waiting()
+			}
 			err, relief.at = w.await(ctx), 0
 		}
 		if err != nil {

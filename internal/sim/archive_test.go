@@ -30,6 +30,7 @@ func (r *run) chooseArchiving() {
 		Every:        pick(r.rand, -1, -1, time.Second),
 	}
 	if !a.Off {
+		a.Lazy = r.rand.IntN(2) == 0
 		a.On, a.To, a.Mirror = true, pick(r.rand, "", "", firstVault), pick(r.rand, "", "", "none", secondVault)
 	}
 	r.options.Archive, r.archivingStored = a, false

@@ -1,0 +1,34 @@
+package offload
+
+import (
+	"example.com/reclog/internal/bsds"
+	"example.com/reclog/rba"
+)
+
+// isLazy reports whether archives serve only to hold what the ring cannot. A full data set then waits until half the ring
+// is full, and gets no archive if nothing holds it by then.
+func (o *Offloader) isLazy(s *bsds.State) bool {
+	return o.lazy && s.Archiving == bsds.Archiving{MaxArchives: s.Archiving.MaxArchives}
+}
+
+// grace returns how many full data sets may wait.
+func (o *Offloader) grace(s *bsds.State) int {
+	if !o.isLazy(s) {
+		return 0
+	}
+	return (len(s.DataSets) - 1) / 2
+}
+
+// Backlog returns the full data sets that are due for offload, given the durable end of the log.
+func (o *Offloader) Backlog(s *bsds.State, durable rba.RBA) []bsds.DataSet {
+	full := s.Backlog(durable)
+	return full[:max(len(full)-o.grace(s), 0)]
+}
+
+// Want says that an append is waiting for room, so that no data set may.
+func (o *Offloader) Want() {
+	if o.lazy {
+		o.wanted.Store(true)
+		o.Wake()
+	}
+}
