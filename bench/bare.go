@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -21,7 +22,7 @@ import (
 // A bareLog is the least that a group commit can do: each writer copies its record and sleeps, and the last writes them
 // all. It has no format or checksum, and knows how many will come.
 type bareLog struct {
-	files   bareFiles
+	write   func([]byte) error
 	writers int
 	buffer  []byte
 
@@ -44,22 +45,53 @@ func bareCommits(times, copies int) contender {
 	open := func(_ context.Context, s site, _ cell) (engine, error) {
 		files, err := s.openBareFiles(copies)
 		return newEngine(files, func(ctx context.Context, c cell) (sample, error) {
-			l := &bareLog{files: files, writers: c.Writers, buffer: vfs.Buffer(max(2*mib, paddedBytes(c.Writers, c.Bytes)))}
-			l.served[0].L, l.served[1].L = staysUnlocked{&l.mu}, staysUnlocked{&l.mu}
-			return s.measureCommitsWhile(context.WithoutCancel(ctx), c, func(_ int, data []byte) (err error) {
-				for i := 0; i < times && err == nil; i++ {
-					err = l.commit(ctx, data)
-				}
-				return err
-			}, 1, func(counted time.Duration) bool {
-				if counted >= s.turn {
-					l.due.Store(true)
-				}
-				return !l.ended.Load()
-			})
+			return s.bareTurn(ctx, c, files.writeInStep, times, func(counted time.Duration) bool { return counted >= s.turn })
 		}), err
 	}
 	return contender{name: bareName, open: open, takes: func(c cell) bool { return c.Pause == 0 && c.Writers*c.Bytes <= 32*mib }}
+}
+
+func (s site) bareTurn(ctx context.Context, c cell, write func([]byte) error, times int, over func(time.Duration) bool) (sample, error) {
+	l := &bareLog{write: write, writers: c.Writers, buffer: vfs.Buffer(max(2*mib, paddedBytes(c.Writers, c.Bytes)))}
+	l.served[0].L, l.served[1].L = staysUnlocked{&l.mu}, staysUnlocked{&l.mu}
+	return s.measureCommitsWhile(context.WithoutCancel(ctx), c, func(_ int, data []byte) (err error) {
+		for i := 0; i < times && err == nil; i++ {
+			err = l.commit(ctx, data)
+		}
+		return err
+	}, 1, func(counted time.Duration) bool {
+		if over(counted) {
+			l.due.Store(true)
+		}
+		return !l.ended.Load()
+	})
+}
+
+// openBareSustained also writes each data set's worth of bytes to a new file, within a lap, and keeps as many of those as
+// reclog keeps of history. It reads nothing, and cannot compress.
+func openBareSustained(_ context.Context, s site, _ cell) (engine, error) {
+	files, err := s.openBareFiles(1)
+	return newEngine(files, func(ctx context.Context, c cell) (sample, error) {
+		const kept = 16
+		full, archived := make(chan int, ringDataSets-2), make(chan error)
+		go func() {
+			var err error
+			for n := range full {
+				err = errors.Join(err, s.fillFile(fmt.Sprint(n), s.dataSetBytes), os.RemoveAll(filepath.Join(s.path, fmt.Sprint(n-kept))))
+			}
+			archived <- err
+		}()
+		var logged atomic.Int64
+		filled := 0
+		got, err := s.bareTurn(ctx, c, func(blocks []byte) error {
+			for total := int(logged.Add(int64(len(blocks)))); filled < total/s.dataSetBytes; filled++ {
+				full <- filled
+			}
+			return files.writeInStep(blocks)
+		}, 1, func(time.Duration) bool { return int(logged.Load()) >= sustainedLaps*s.ringBytes() })
+		close(full)
+		return got, errors.Join(err, <-archived)
+	}), err
 }
 
 func (l *bareLog) commit(ctx context.Context, data []byte) error {
@@ -70,7 +102,7 @@ func (l *bareLog) commit(ctx context.Context, data []byte) error {
 		served.Wait()
 	} else {
 		l.joined, l.writes = 0, l.writes+1
-		l.err = cmp.Or(ctx.Err(), l.files.writeInStep(l.buffer[:paddedBytes(l.writers, len(data))]))
+		l.err = cmp.Or(ctx.Err(), l.write(l.buffer[:paddedBytes(l.writers, len(data))]))
 		l.ended.Store(l.due.Load())
 		l.mu.Unlock()
 	}

@@ -99,6 +99,14 @@ func (l *raftLog) compact(trailing, threshold int) error {
 	return err
 }
 
+// settle waits for the offloads that are due, which would otherwise run in another contender's turn.
+func (l *raftLog) settle(ctx context.Context) error {
+	for s, ok := l.raftStore.(*raftstore.Store); ok && ctx.Err() == nil && s.Log().Stats().OffloadBacklog > 0; {
+		time.Sleep(time.Millisecond)
+	}
+	return ctx.Err()
+}
+
 // read gets an entry, and checks its size.
 func (l *raftLog) read(index, size int) error {
 	var e raft.Log

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // In these cells the writers are the entries of a batch, which raft gathers and stores from one goroutine.
@@ -12,7 +13,7 @@ var raftAppendSuite = suite{
 	title:      "StoreLogs of large batches, with head truncations",
 	cells:      []cell{{16, kib, 0}, {64, kib, 0}, {256, kib, 0}, {16, 4 * kib, 0}, {64, 4 * kib, 0}, {16, 16 * kib, 0}, {64, 16 * kib, 0}},
 	takes:      largeBatch,
-	contenders: raftContenders(wholeSuite, openRaftAppends),
+	contenders: append(raftContenders(wholeSuite, openRaftAppends), deviceCommits(1)),
 	judge:      eachAgainstPeer(func(v verdict) verdict { return v.atLeast(2) }),
 }
 
@@ -47,9 +48,13 @@ func openRaftAppends(ctx context.Context, s site, _ cell, kind raftKind) (engine
 	}
 	s.turn /= 2
 	return newEngine(l, func(ctx context.Context, c cell) (sample, error) {
-		return tending(ctx, compact, func(ctx context.Context) (sample, error) {
-			got, err := s.measureCommits(ctx, cell{1, c.Bytes, 0}, func(int, []byte) error { return l.append(c.Writers, c.Bytes) })
-			return got.times(float64(c.Writers)), err
+		began := time.Now()
+		got, err := tending(ctx, compact, func(ctx context.Context) (sample, error) {
+			return s.measureCommits(ctx, cell{1, c.Bytes, 0}, func(int, []byte) error { return l.append(c.Writers, c.Bytes) })
 		})
-	}), nil
+		appending := time.Since(began)
+		err = errors.Join(err, l.settle(ctx))
+		got.Rate *= float64(appending) / float64(time.Since(began)) // the wait counts
+		return got.times(float64(c.Writers)), err
+	}), l.settle(ctx)
 }

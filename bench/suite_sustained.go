@@ -23,6 +23,11 @@ func sustainedSuite(kind string, text bool) suite {
 			contenders = append(contenders, lengthened(k))
 		}
 	}
+	if !text {
+		contenders = append(contenders, contender{name: bareName, life: oneTurn, open: openBareSustained, takes: func(c cell) bool {
+			return c.Bytes >= 4*kib && bareCommits(1, 1).takes(c)
+		}})
+	}
 	return suite{
 		name:       "sustained-" + kind,
 		title:      fmt.Sprintf("durable commits with archiving on, in one round of %d laps of the ring", sustainedLaps),
