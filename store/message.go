@@ -52,11 +52,15 @@ func (m *Message) Check() error {
 	return nil
 }
 
-// appendHead appends all but the body. The correlation id comes first, so that the index entry can be found from that.
+// appendHead appends what comes before the headers and the body. The correlation id is first, so that the index entry can
+// be found from that.
 func (m *Message) appendHead(b, id []byte, now time.Time) []byte {
 	b = appendField(appendField(b, m.CorrelationID), id)
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(instant(now))), uint64(instant(m.NotBefore)))
-	if b = binary.AppendUvarint(b, uint64(len(m.Headers))); len(m.Headers) > 0 {
+	return appendNumbers(b, uint64(instant(now)), uint64(instant(m.NotBefore)), uint64(len(m.Headers)))
+}
+
+func (m *Message) encodeHeaders() (b []byte) {
+	if len(m.Headers) > 0 { // sorting none would allocate
 		for _, k := range slices.Sorted(maps.Keys(m.Headers)) {
 			b = appendField(appendField(b, k), m.Headers[k])
 		}

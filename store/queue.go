@@ -35,7 +35,7 @@ func (tx *Tx) Enqueue(q *Queue, m Message) error {
 }
 
 func (tx *Tx) enqueue(q *Queue, m *Message) error {
-	s, now := tx.s, time.Now()
+	s, now, headers := tx.s, time.Now(), m.encodeHeaders()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	u, err := tx.enter((*object)(q), true)
@@ -69,7 +69,7 @@ func (tx *Tx) enqueue(q *Queue, m *Message) error {
 	if m.ID == "" {
 		id = strconv.AppendUint(append(append(id, s.idPrefix...), '-'), s.lastID, 10)
 	}
-	tx.h.op = m.appendHead(tx.h.op, id, now)
+	tx.h.op = append(m.appendHead(tx.h.op, id, now), headers...)
 	if err = tx.logEntry(&o, m.Body); err != nil {
 		q.arriving--
 	}

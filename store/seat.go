@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sync"
 
+	"example.com/reclog/store/internal/btree"
 	"example.com/reclog/store/internal/lock"
 	"example.com/reclog/store/internal/pager"
 )
@@ -39,8 +40,8 @@ func (tx *Tx) glance(t *Table, key []byte) (value []byte, found, ok bool) {
 	if tx.usable() != nil || len(key) > KeyBytesMax || t == nil || t.space != &tx.s.space || t.dropped || t.frozen != nil || !t.locks.AllShared() {
 		return nil, false, false
 	}
-	look := t.tree.Peek(key)
-	if look.Missing != 0 {
+	var look btree.Look
+	if t.tree.Peek(&look, key); look.Missing != 0 {
 		return nil, false, false
 	} else if look.Found {
 		inline, whole := look.Value()

@@ -101,63 +101,32 @@ func (t *Tree) CopyValue(it Item) ([]byte, error) {
 	return value, nil
 }
 
-// findLeaf returns the leaf for key, which has no Page if the tree is empty, and the first key after it, if there is one.
-// Given mu, it releases that to read the first page that it lacks.
-func (t *Tree) findLeaf(key []byte, mu sync.Locker) (leaf node, bound []byte, err error) {
-	if err := t.Set.Trim(); err != nil || t.Root == 0 {
-		return leaf, nil, err
-	}
-	var parent node
-	var next int
-	for r := t.Root; ; {
-		if mu != nil && t.Set.Cached(r) == nil {
-			t.Set.Fetch(r, mu)
-			return t.findLeaf(key, nil)
-		}
-		if leaf.Page, err = t.Set.Read(r); err != nil || leaf.leaf() {
-			if parent.Page != nil {
-				bound = parent.cell(next).key()
-			}
-			return leaf, bound, err
-		}
-		at, _ := leaf.turn(key)
-		if r = leaf.child(at); at < leaf.count() {
-			parent, next = leaf, at
-		}
-	}
-}
-
 // Get returns the item with this key.
-func (t *Tree) Get(key []byte) (_ Item, found bool, _ error) {
-	if err := t.Set.Trim(); err != nil {
-		return Item{}, false, err
-	}
-	for read := uint64(0); ; read++ {
-		look := t.Peek(key)
-		if look.Missing == 0 {
-			t.note(key, &look, read)
-			return look.Item, look.Found, nil
-		} else if _, err := t.Set.Read(look.Missing); err != nil {
-			return Item{}, false, err
-		}
-	}
-}
+func (t *Tree) Get(key []byte) (_ Item, found bool, _ error) { return t.Fetch(key, nil) }
 
 // Fetch is Get, but releases mu while it reads a page, so the tree may change first.
 func (t *Tree) Fetch(key []byte, mu sync.Locker) (_ Item, found bool, _ error) {
-	look := t.Peek(key)
-	if look.Missing != 0 {
-		t.Set.Fetch(look.Missing, mu)
-		return t.Get(key)
-	}
-	t.note(key, &look, 0)
-	return look.Item, look.Found, nil
+	var look Look
+	err := t.find(&look, key, mu)
+	return look.Item, look.Found, err
 }
 
-// note takes account of a look, for which so many pages had to be read.
-func (t *Tree) note(key []byte, look *Look, read uint64) {
-	t.Set.Pool.Hits += look.Hits - read
-	t.last.set, t.last.root, t.last.key, t.last.turns, t.last.found = t.Set, t.Root, append(t.last.key[:0], key...), look.turns, look.Found
+// find is Peek, but reads the pages that it lacks. Given mu, it releases that to read the first.
+func (t *Tree) find(look *Look, key []byte, mu sync.Locker) error {
+	err := t.Set.Trim()
+	for read := uint64(0); err == nil; read++ {
+		switch t.Peek(look, key); {
+		case look.Missing == 0:
+			t.Set.Pool.Hits += look.Hits - read
+			t.last.set, t.last.root, t.last.key, t.last.turns, t.last.found = t.Set, t.Root, append(t.last.key[:0], key...), look.turns, look.Found
+			return nil
+		case mu != nil:
+			t.Set.Fetch(look.Missing, mu)
+			return t.find(look, key, nil)
+		}
+		_, err = t.Set.Read(look.Missing)
+	}
+	return err
 }
 
 // A Look is what Peek finds.
@@ -166,44 +135,61 @@ type Look struct {
 	Found   bool
 	Missing pager.Ref // if not 0, a page on the way that is not cached, so nothing is known
 	Hits    uint64    // for the caller to add to the pool's
-	turns   turns
+
+	turns turns
+	leaf  position // of the first key that is not before the one sought; it has no Page if the tree is empty
+	fork  position // of the key at which the next leaf starts, if there is one
 }
 
-// Peek is Get, but reads no file and changes nothing, so calls may overlap each other.
-func (t *Tree) Peek(key []byte) (look Look) {
+type position struct {
+	node
+	at int
+}
+
+// next returns the first key after the leaf's, or nil.
+func (look *Look) next() []byte {
+	if look.fork.Page == nil {
+		return nil
+	}
+	return bytes.Clone(look.fork.cell(look.fork.at).key())
+}
+
+// Peek looks for a key. It reads no file and changes nothing, so calls may overlap each other.
+func (t *Tree) Peek(look *Look, key []byte) {
+	*look = Look{}
 	for r := t.Root; r != 0; look.Hits++ {
 		n := node{t.Set.Cached(r)}
 		if n.Page == nil {
-			return Look{Missing: r}
+			look.Missing = r
+			return
 		}
 		at, found := n.turn(key)
-		if look.turns[look.Hits], r = uint16(at), 0; !n.leaf() {
-			r = n.child(at)
-		} else if found {
+		if look.turns[look.Hits], r = uint16(at), 0; n.leaf() {
+			look.leaf = position{n, at}
+		} else if r = n.child(at); at < n.count() {
+			look.fork = position{n, at}
+		}
+		if found {
 			look.cell, look.Found = n.cell(at), true
 		}
 	}
-	return look
 }
 
 // Ascend visits the items from a key on, until visit returns false. visit must not change the tree.
 func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
-	for t.Root != 0 {
-		leaf, bound, err := t.findLeaf(from, nil)
-		if err != nil {
+	for look := (Look{}); ; {
+		if err := t.find(&look, from, nil); err != nil || look.leaf.Page == nil {
 			return err
 		}
-		for i, _ := leaf.search(from); i < leaf.count(); i++ {
-			if !visit(Item{leaf.cell(i)}) {
+		for i := look.leaf.at; i < look.leaf.count(); i++ {
+			if !visit(Item{look.leaf.cell(i)}) {
 				return nil
 			}
 		}
-		if bound == nil {
-			break
+		if from = look.next(); from == nil {
+			return nil
 		}
-		from = bytes.Clone(bound)
 	}
-	return nil
 }
 
 // A Run is some items of one leaf that follow one another. They stay as they are, and can be read without the lock,
@@ -221,20 +207,22 @@ func (r *Run) At(i int) Item { return Item{r.leaf.cell(r.first + i)} }
 // Borrow returns a run of at most so many items, from a key up to another, or with nil to the end. It also returns the
 // key to go on from, or nil if there are no more. Like Fetch, it may first release mu.
 func (t *Tree) Borrow(from, to []byte, most int, mu sync.Locker) (_ Run, next []byte, _ error) {
-	leaf, next, err := t.findLeaf(from, mu)
-	if err != nil || leaf.Page == nil {
+	var look Look
+	if err := t.find(&look, from, mu); err != nil || look.leaf.Page == nil {
 		return Run{}, nil, err
 	}
-	first, _ := leaf.search(from)
+	leaf, first := look.leaf.node, look.leaf.at
 	end := min(first+most, leaf.count())
 	if end < leaf.count() {
-		next = leaf.cell(end).key()
+		next = bytes.Clone(leaf.cell(end).key())
+	} else {
+		next = look.next()
 	}
 	if to != nil && (next == nil || bytes.Compare(next, to) >= 0) {
 		end, _ = leaf.search(to)
 		next = nil
 	}
-	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, bytes.Clone(next), nil
+	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, next, nil
 }
 
 func (t *Tree) releaseValue(c cell) {
