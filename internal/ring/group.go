@@ -170,6 +170,8 @@ func (g *group) toLeaveBehind(all int32, bytesEach int64) int32 {
 	running := time.Duration(all) * g.roundTrip
 	if int64(all)*bytesEach < bulkBytesMin && (running <= 2*g.writeTime || running > 5*g.writeTime && all <= fewMax) {
 		return 0
+	} else if all > fewMax { // a third group in line would start its relay beside the first's, and on another processor
+		return min(all*3/5, g.woken)
 	}
 	return all * 3 / 5
 }
