@@ -34,7 +34,7 @@ type use struct {
 	marks    int64
 	unlisted bool // it has marked entries that garbage does not list
 
-	vacant vacancy // of a table
+	vacant vacancies // of a table
 
 	// Of a queue:
 	enqueued [priorities]span

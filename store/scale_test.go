@@ -3,6 +3,7 @@ package store_test
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -35,6 +36,29 @@ func TestEntriesThatCannotBeHadAreNotPassedOverAgainAndAgain(t *testing.T) {
 		"the first row of a scan": func(r rig, n int) func(*store.Tx) string {
 			tb := r.fill(n, 1000)
 			return func(tx *store.Tx) string {
+				key := firstKey(tx, tb)
+				require.NoError(r.t, tx.Delete(tb, []byte(key)))
+				return key
+			}
+		},
+		"the first rows of three ranges in turn": func(r rig, n int) func(*store.Tx) string {
+			tb, taken := r.fill(3*n, 1000), 0
+			return func(tx *store.Tx) string {
+				for part := range 3 {
+					for e, err := range tx.Scan(tb, rowKey(part*n), rowKey(part*n+n)) {
+						require.Equal(r.t, rowKey(part*n+taken), must(e, err).Key)
+						require.NoError(r.t, tx.Delete(tb, e.Key))
+						break
+					}
+				}
+				taken++
+				return string(rowKey(taken - 1))
+			}
+		},
+		"the first row, with an earlier one coming and going": func(r rig, n int) func(*store.Tx) string {
+			tb := r.fill(n, 1000)
+			return func(tx *store.Tx) string {
+				require.NoError(r.t, errors.Join(tx.Set(tb, []byte("!"), nil), tx.Delete(tb, []byte("!"))))
 				key := firstKey(tx, tb)
 				require.NoError(r.t, tx.Delete(tb, []byte(key)))
 				return key
@@ -105,6 +129,48 @@ func TestAScanFindsRowsThatComeBackAmongThoseItDeleted(t *testing.T) {
 	require.Equal(t, "0070", firstKey(tx, tb))
 	require.NoError(t, tx.RollbackTo(sp))
 	require.Equal(t, "0000", firstKey(tx, tb))
+}
+
+func TestScansAgreeWithAModelWhileOneTransactionDeletesAndPutsBack(t *testing.T) {
+	const rows = 400
+	for seed := range uint64(20) {
+		r, random := newRig(t), rand.New(rand.NewPCG(seed, 0))
+		tb, tx := r.fill(rows, 100), r.begin()
+		var gone, saved [rows]bool
+		sp := tx.Savepoint()
+		for range 600 {
+			from := random.IntN(rows)
+			to := min(from+1+random.IntN(120), rows)
+			switch random.IntN(12) {
+			case 0:
+				for i := from; i < to; i++ {
+					require.NoError(t, tx.Delete(tb, rowKey(i)))
+					gone[i] = true
+				}
+			case 1, 2:
+				require.NoError(t, tx.Set(tb, rowKey(from), nil))
+				gone[from] = false
+			case 3:
+				if from%2 == 0 {
+					sp, saved = tx.Savepoint(), gone
+				} else {
+					require.NoError(t, tx.RollbackTo(sp))
+					gone = saved
+				}
+			default:
+				var want, got []string
+				for i := from; i < to; i++ {
+					if !gone[i] {
+						want = append(want, string(rowKey(i)))
+					}
+				}
+				for e, err := range tx.Scan(tb, rowKey(from), rowKey(to)) {
+					got = append(got, string(must(e, err).Key))
+				}
+				require.Equal(t, want, got, "seed %d", seed)
+			}
+		}
+	}
 }
 
 func TestRepliesThatWerePassedOverAreFoundOnceTheyAreFree(t *testing.T) {

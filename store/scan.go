@@ -135,29 +135,6 @@ func (b *batch) bytes() (n int) {
 	return n
 }
 
-// A vacancy is a range of keys that a transaction has locked, and in which a scan found only deleted entries. Those
-// stay in the tree until the commit, so without it a loop that takes the first entry would pass over more each time.
-type vacancy struct{ low, high []byte }
-
-func (v *vacancy) holds(key []byte) bool {
-	return v.high != nil && bytes.Compare(v.low, key) <= 0 && bytes.Compare(key, v.high) < 0
-}
-
-// add extends the vacancy by a range that follows on from it, or else starts it afresh.
-func (v *vacancy) add(low, high []byte) {
-	if v.high == nil || !bytes.Equal(v.high, low) {
-		v.low = low
-	}
-	v.high = high
-}
-
-// occupy ends the vacancy before a key that has come to life.
-func (v *vacancy) occupy(key []byte) {
-	if v.holds(key) {
-		v.high = bytes.Clone(key)
-	}
-}
-
 // fill reads and locks the next batch.
 func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 	tx.s.mu.Lock()
@@ -166,10 +143,8 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	if u.vacant.holds(b.from) {
-		if b.from = u.vacant.high; to != nil && bytes.Compare(b.from, to) >= 0 {
-			b.from = to
-		}
+	if b.from = u.vacant.pass(b.from); to != nil && bytes.Compare(b.from, to) > 0 {
+		b.from = to
 	}
 	for {
 		next, blocker, err := tx.read(b, t, to)
@@ -185,7 +160,7 @@ func (tx *Tx) fill(b *batch, t *Table, to []byte) (more bool, _ error) {
 		}
 		if blocker == nil {
 			if b.begun = b.begun || next == nil || b.anyLive(); !b.begun {
-				u.vacant.add(b.from, next)
+				u.vacant.add(vacancy{b.from, next})
 			}
 			b.from, b.size = next, min(max(2*b.Len, b.size), batchEntriesMax)
 			return next != nil, nil
