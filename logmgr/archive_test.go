@@ -495,6 +495,42 @@ func TestALazyLogMakesRoomForARecordOfAnySize(t *testing.T) {
 	}
 }
 
+func TestALazyLogDeletesAnArchiveThatItNeverCatalogued(t *testing.T) {
+	inBubble(t, lazily, func(t *testing.T, r *rig) {
+		r.inject(crashfs.Read, ".archive", crashfs.Fault{Err: crashfs.ErrIO})
+		r.fill(1)
+		require.Error(t, r.Offload(t.Context()))
+		require.NotEmpty(t, r.archives("/log/archive"))
+		r.close()
+		r.disk.SetHook(nil)
+		r.open()
+		for range 4 {
+			r.releaseAll()
+			r.fill(1)
+		}
+		require.Empty(t, r.archives("/log/archive"))
+	}, ringOf(6, dataSet))
+}
+
+func TestALazyLogWarnsOnlyWhenItShould(t *testing.T) {
+	for dataSets := 3; dataSets <= 7; dataSets++ {
+		inBubble(t, lazily, func(t *testing.T, r *rig) {
+			for range 3 * dataSets {
+				r.fill(1)
+				r.releaseAll()
+			}
+			require.NotContains(t, r.messages.String(), "WARN", "%d data sets", dataSets)
+
+			r.inject(crashfs.Create, ".part", crashfs.Fault{Err: crashfs.ErrIO})
+			r.fill(dataSets - 2)
+			r.write(1, dataSet/2)
+			r.fill(1)
+			require.NotEmpty(t, r.Health().OffloadFailure)
+			require.GreaterOrEqual(t, r.Health().Backlog, dataSets-1)
+		}, ringOf(dataSets, dataSet))
+	}
+}
+
 func TestArchivesThatAreWantedForThemselvesAreNeverLazy(t *testing.T) {
 	for _, o := range []archive.Options{
 		{}, {HistoryBytes: -1, To: "/vault"}, {HistoryBytes: -1, Mirror: "/vault"}, {HistoryBytes: -1, KeepFor: time.Hour}, {HistoryBytes: -1, Every: time.Hour},

@@ -11,12 +11,13 @@ func (o *Offloader) isLazy(s *bsds.State) bool {
 	return o.lazy && s.Archiving == bsds.Archiving{MaxArchives: s.Archiving.MaxArchives}
 }
 
-// grace returns how many full data sets may wait.
+// grace returns how many full data sets may wait. It leaves the log more than its last data set, which is warned of, and
+// more than the reserve, so an append that has begun never waits for them.
 func (o *Offloader) grace(s *bsds.State) int {
-	if !o.isLazy(s) {
-		return 0
+	if n := len(s.DataSets); o.isLazy(s) && n > 3 && !o.eager.Load() {
+		return (n - 1) / 2
 	}
-	return (len(s.DataSets) - 1) / 2
+	return 0
 }
 
 // Backlog returns the full data sets that are due for offload, given the durable end of the log.

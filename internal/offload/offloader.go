@@ -61,7 +61,8 @@ type Offloader struct {
 	stop       context.CancelFunc
 	stopped    chan struct{}
 	crowded    atomic.Bool // the next tidying keeps no history
-	wanted     atomic.Bool // the next round leaves no full data set waiting
+	wanted     atomic.Bool // the next round is eager
+	eager      atomic.Bool // no full data set may wait: all are wanted, or offload is failing
 
 	// These are the goroutine's own.
 	claimed     map[string]bool
@@ -122,7 +123,10 @@ func (o *Offloader) run(ctx context.Context) {
 	for {
 		o.due = time.Time{}
 		mark, flush := o.boot.State().Mark, o.takeAttempt()
-		err := o.offloadBacklog(ctx, o.wanted.Swap(false) || flush != nil || offloading.delay > 0)
+		if o.wanted.Swap(false) || flush != nil {
+			o.eager.Store(true)
+		}
+		err := o.offloadBacklog(ctx)
 		o.note(ctx, &offloading, event.OffloadFailed, err)
 		// A destination that is no longer written may be gone for good, and must hold up nothing else.
 		if flush != nil || !time.Now().Before(tidying.until) {
@@ -188,13 +192,12 @@ func (o *Offloader) takeAttempt() (a *attempt) {
 }
 
 // offloadBacklog takes only the backlog as it is now, so that a busy log cannot keep Flush or expiry waiting.
-func (o *Offloader) offloadBacklog(ctx context.Context, all bool) error {
-	backlog := o.Backlog
-	if all {
-		backlog = (*bsds.State).Backlog
-	}
-	for _, d := range backlog(o.boot.State(), o.log.Durable()) {
+func (o *Offloader) offloadBacklog(ctx context.Context) error {
+	for _, d := range o.Backlog(o.boot.State(), o.log.Durable()) {
 		err := o.offload(ctx, d.Range)
+		if err != nil {
+			o.eager.Store(true)
+		}
 		if ctx.Err() == nil {
 			o.log.Stall(err)
 		}
@@ -202,6 +205,7 @@ func (o *Offloader) offloadBacklog(ctx context.Context, all bool) error {
 			return err
 		}
 	}
+	o.eager.Store(false)
 	s := o.boot.State()
 	if len(s.Backlog(o.log.Durable())) > 0 {
 		return nil

@@ -17,7 +17,7 @@ import (
 // with the log that it holds, and then the data set itself if nothing holds it.
 func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 	if s := o.boot.State(); o.isLazy(s) && r.End <= s.Mark {
-		return o.passOver(r, len(o.claimed) > 0)
+		return o.passOver(r)
 	}
 	err := o.storeAll(ctx, r)
 	for tries := 0; vfs.IsFull(err) && (tries == 0 || tries == 1 && o.dropOwnBackups()); tries++ {
@@ -32,14 +32,14 @@ func (o *Offloader) offload(ctx context.Context, r rba.Range) error {
 		return err
 	}
 	o.events.Say(event.Unarchived, slog.String("range", r.String()), event.Cause(err))
-	return o.passOver(r, true)
+	return o.passOver(r)
 }
 
-// passOver lets a data set be reused with no archive. If one was tried, a destination may have taken it.
-func (o *Offloader) passOver(r rba.Range, tried bool) error {
+// passOver lets a data set be reused with no archive.
+func (o *Offloader) passOver(r rba.Range) error {
 	return o.log.Update(func(s *bsds.State) error {
 		s.Expire(r.End)
-		s.Litter = s.Litter || tried
+		s.Litter = true // an attempt that failed or was cut short may have left one
 		return nil
 	})
 }
