@@ -27,6 +27,7 @@ type restart struct {
 	report      Report
 	interrupted bool
 	units       map[rba.RBA]*unit.State
+	latest      *unit.State // of those; most records follow one of their own unit
 	spare       []*unit.State
 	redone      int64
 }
@@ -193,16 +194,10 @@ func (r *restart) markRecovering() error {
 
 // follow takes account of a unit's record, unless the checkpoint's state of the unit is later.
 func (r *restart) follow(c *scan.Cursor, step *unit.Step, data []byte) (wellFormed bool) {
-	u := r.units[c.URID]
-	if u == nil {
-		if n := len(r.spare); n > 0 {
-			u, r.spare = r.spare[n-1], r.spare[:n-1]
-		} else {
-			u = new(unit.State)
-		}
-		*u = unit.State{URID: c.URID}
-		r.units[c.URID] = u
+	if r.latest == nil || r.latest.URID != c.URID {
+		r.latest = r.unit(c.URID)
 	}
+	u := r.latest
 	switch {
 	case c.RBA <= u.Last:
 	case c.Type == format.Change:
@@ -220,9 +215,23 @@ func (r *restart) follow(c *scan.Cursor, step *unit.Step, data []byte) (wellForm
 		return coder.Done()
 	default:
 		delete(r.units, c.URID)
-		r.spare = append(r.spare, u)
+		r.spare, r.latest = append(r.spare, u), nil
 	}
 	return true
+}
+
+func (r *restart) unit(urid rba.RBA) *unit.State {
+	u := r.units[urid]
+	if u == nil {
+		if n := len(r.spare); n > 0 {
+			u, r.spare = r.spare[n-1], r.spare[:n-1]
+		} else {
+			u = new(unit.State)
+		}
+		*u = unit.State{URID: urid}
+		r.units[urid] = u
+	}
+	return u
 }
 
 // adopt opens the units that the log left open, and returns those to roll back, latest first.

@@ -86,19 +86,15 @@ func (st *Step) AppendHead(b []byte) []byte {
 
 // Parse decodes a step, which refers to data.
 func (st *Step) Parse(data []byte) error {
-	var head [3]uint64
-	for i := range head {
-		v, n := binary.Uvarint(data)
-		if n <= 0 {
-			return format.ErrRecord
-		}
-		head[i], data = v, data[n:]
-	}
-	if head[2] > uint64(len(data)) {
+	depth, a := binary.Uvarint(data)
+	below, b := binary.Uvarint(data[max(a, 0):])
+	size, c := binary.Uvarint(data[max(a, 0)+max(b, 0):])
+	if a <= 0 || b <= 0 || c <= 0 || size > uint64(len(data)-a-b-c) {
 		return format.ErrRecord
 	}
-	st.Depth, st.Final, st.Below = int(head[0]>>1), head[0]&1 != 0, rba.RBA(head[1])
-	st.Op, st.Undo = data[:head[2]:head[2]], data[head[2]:]
+	data = data[a+b+c:]
+	st.Depth, st.Final, st.Below = int(depth>>1), depth&1 != 0, rba.RBA(below)
+	st.Op, st.Undo = data[:size:size], data[size:]
 	return nil
 }
 
