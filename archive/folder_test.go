@@ -109,9 +109,10 @@ func TestAPutFlushesAsItGoesUnlessTheDiskIsSlowTo(t *testing.T) {
 			disk := newDisk(t, 1)
 			var unflushed, worst int64
 			disk.SetHook(func(op crashfs.Op) crashfs.Fault {
-				if op.Kind == crashfs.Write {
+				switch op.Kind {
+				case crashfs.Write:
 					unflushed += op.Bytes
-				} else if op.Kind == crashfs.Sync {
+				case crashfs.Sync:
 					worst, unflushed = max(worst, unflushed), 0
 					time.Sleep(flush)
 				}
