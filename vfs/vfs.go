@@ -87,10 +87,8 @@ func IsShortage(err error) bool {
 // put on them: the device then gets one segment instead of hundreds, and a 1 MiB write can take half the time.
 func Buffer(size int) []byte {
 	const hugePage = 2 << 20
-	if size < hugePage/2 {
+	if size < hugePage {
 		return aligned(size, Alignment)
-	} else if size < hugePage {
-		return Buffer(hugePage)[:size:size]
 	}
 	alignment := hugePage
 	if size%hugePage != 0 { // its ends could not both be on one, so it is not worth the memory that aligning takes

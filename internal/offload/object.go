@@ -1,6 +1,7 @@
 package offload
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"sync"
@@ -23,11 +24,14 @@ func CopyObject(ctx context.Context, from, to archive.Destination, name string) 
 
 // A stream keeps so many spans on their way.
 const (
-	spanBytes  = 2 << 20
-	spansAhead = 2
+	spanBytes  = 1 << 20
+	spansAhead = 4
 )
 
-var spanBuffers = sync.Pool{New: func() any { return (*[spanBytes]byte)(vfs.Buffer(spanBytes)) }}
+// A stream's spans share one buffer, which is then large enough for huge pages.
+type streamBuffer [spansAhead * spanBytes]byte
+
+var streamBuffers = sync.Pool{New: func() any { return (*streamBuffer)(vfs.Buffer(spansAhead * spanBytes)) }}
 
 // A stream reads an object in order, and fetches what comes next while its caller deals with what has come.
 type stream struct {
@@ -35,6 +39,7 @@ type stream struct {
 	object archive.Object
 	offset int64   // of the next byte to be read
 	spans  []*span // the first has that byte
+	buffer *streamBuffer
 
 	fetching context.Context
 	stop     context.CancelFunc
@@ -42,13 +47,13 @@ type stream struct {
 
 // A span starts at a multiple of its size, so that a folder reads it from the disk and leaves the page cache alone.
 type span struct {
-	bytes   *[spanBytes]byte
+	bytes   []byte
 	fetched chan struct{}
 	err     error
 }
 
 func newStream(ctx context.Context, object archive.Object, offset int64) *stream {
-	s := &stream{ctx: ctx, object: object, offset: offset}
+	s := &stream{ctx: ctx, object: object, offset: offset, buffer: streamBuffers.Get().(*streamBuffer)}
 	s.fetching, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	return s
 }
@@ -57,7 +62,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	size, within := s.object.Size(), s.offset%spanBytes
 	if s.offset >= size {
 		return 0, io.EOF
-	} else if err := s.ctx.Err(); err != nil {
+	} else if err := cmp.Or(s.ctx.Err(), s.fetching.Err()); err != nil {
 		return 0, err
 	}
 	for at := s.offset - within + int64(len(s.spans))*spanBytes; at < size && len(s.spans) < spansAhead; at += spanBytes {
@@ -72,7 +77,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	if first.err != nil {
 		return 0, first.err
 	}
-	n := copy(p, first.bytes[within:min(spanBytes, within+size-s.offset)])
+	n := copy(p, first.bytes[within:])
 	if s.offset += int64(n); within+int64(n) == spanBytes {
 		s.dropSpan()
 	}
@@ -80,23 +85,23 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 func (s *stream) fetch(offset, size int64) *span {
-	next := &span{bytes: spanBuffers.Get().(*[spanBytes]byte), fetched: make(chan struct{})}
+	next := &span{bytes: s.buffer[offset%int64(len(s.buffer)):][:size], fetched: make(chan struct{})}
 	go func() {
 		defer close(next.fetched)
-		next.err = s.object.ReadAt(s.fetching, next.bytes[:size], offset)
+		next.err = s.object.ReadAt(s.fetching, next.bytes, offset)
 	}()
 	return next
 }
 
 func (s *stream) dropSpan() {
 	<-s.spans[0].fetched
-	spanBuffers.Put(s.spans[0].bytes)
 	s.spans[0], s.spans = nil, s.spans[1:]
 }
 
-// close waits for every fetch. It leaves the object open.
+// close waits for every fetch, and is called once. It leaves the object open.
 func (s *stream) close() {
 	for s.stop(); len(s.spans) > 0; {
 		s.dropSpan()
 	}
+	streamBuffers.Put(s.buffer)
 }
