@@ -19,9 +19,12 @@ func removeFile(path string) error {
 		return err
 	}
 	var stat unix.Stat_t
-	// Sync first: a power cut must not bring back the name of half a file.
-	if unix.Fstat(fd, &stat) != nil || stat.Size <= pieceBytes || stat.Nlink > 0 || !onlyOpener(fd) || (OS{}).SyncDir(filepath.Dir(path)) != nil {
+	if unix.Fstat(fd, &stat) != nil || stat.Size <= pieceBytes || stat.Nlink > 0 || !onlyOpener(fd) {
 		return nil //nolint:nilerr // closing frees it
+	}
+	// Sync first: a power cut must not bring back the name of half a file. The caller's own sync would not see this one's failure.
+	if err := (OS{}).SyncDir(filepath.Dir(path)); err != nil {
+		return err
 	}
 	for size := stat.Size - pieceBytes; size > 0 && unix.Ftruncate(fd, size) == nil; {
 		size -= pieceBytes
