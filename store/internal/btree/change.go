@@ -15,9 +15,8 @@ const levelsMax = 12
 
 // A step is a node on the way to a key, ready to be changed.
 type step struct {
-	node
-	ref pager.Ref
-	at  int // the child taken or, in the leaf, the key's index
+	position // of the child taken or, in the leaf, of the key
+	ref      pager.Ref
 }
 
 // edit fills t.path for a key, and returns the leaf.

@@ -151,7 +151,7 @@ func (look *Look) next() []byte {
 	if look.fork.Page == nil {
 		return nil
 	}
-	return bytes.Clone(look.fork.cell(look.fork.at).key())
+	return look.fork.cell(look.fork.at).key()
 }
 
 // Peek looks for a key. It reads no file and changes nothing, so calls may overlap each other.
@@ -186,7 +186,7 @@ func (t *Tree) Ascend(from []byte, visit func(Item) bool) error {
 				return nil
 			}
 		}
-		if from = look.next(); from == nil {
+		if from = bytes.Clone(look.next()); from == nil {
 			return nil
 		}
 	}
@@ -214,7 +214,7 @@ func (t *Tree) Borrow(from, to []byte, most int, mu sync.Locker) (_ Run, next []
 	leaf, first := look.leaf.node, look.leaf.at
 	end := min(first+most, leaf.count())
 	if end < leaf.count() {
-		next = bytes.Clone(leaf.cell(end).key())
+		next = leaf.cell(end).key()
 	} else {
 		next = look.next()
 	}
@@ -222,7 +222,7 @@ func (t *Tree) Borrow(from, to []byte, most int, mu sync.Locker) (_ Run, next []
 		end, _ = leaf.search(to)
 		next = nil
 	}
-	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, next, nil
+	return Run{t.Set.Lend(leaf.Page), end - first, leaf, first}, bytes.Clone(next), nil
 }
 
 func (t *Tree) releaseValue(c cell) {
